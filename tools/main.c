@@ -1,0 +1,6 @@
+#include "tools/command.h"
+
+int main(void)
+{
+    return COMMAND_MISUSED;
+}
