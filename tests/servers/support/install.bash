@@ -132,7 +132,8 @@ maven_copy() {
         done
         echo '</dependencies></project>'
     } >"$folder.pom"
-    MAVEN_OPTS="${MAVEN_OPTS-} -XX:TieredStopAtLevel=1" mvn -B -q -f "$folder.pom" -Dmaven.repo.local="$CACHE/m2" \
+    MAVEN_OPTS="${MAVEN_OPTS-} -XX:TieredStopAtLevel=1 -Djansi.noreset=true" \
+        mvn -B -q -Dstyle.color=never -f "$folder.pom" -Dmaven.repo.local="$CACHE/m2" \
         -DoutputDirectory="$folder" org.apache.maven.plugins:maven-dependency-plugin:3.6.1:copy-dependencies
 }
 

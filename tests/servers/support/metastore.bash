@@ -25,7 +25,9 @@ STANDALONE_SETTINGS=(
     metastore.expression.proxy=org.apache.hadoop.hive.metastore.DefaultPartitionExpressionProxy
 )
 
-need_hadoop() { need_jars hadoop org.apache.hadoop:hadoop-{common,hdfs-client,mapreduce-client-core}:3.3.6; }
+need_hadoop() {
+    need_jars hadoop org.apache.hadoop:hadoop-{common,hdfs-client,mapreduce-client-core}:3.3.6 'org.apache.hadoop:hadoop-hdfs:3.3.6!'
+}
 
 server_install() {
     services install mariadb
