@@ -11,6 +11,7 @@ import re
 import sys
 from contextlib import ExitStack
 
+from py4j.protocol import Py4JJavaError
 from pyspark.errors import PySparkException
 from pyspark.sql import SparkSession
 
@@ -39,7 +40,7 @@ def main():
                 continue
             try:
                 rows = spark.sql(statement).collect()
-            except PySparkException as error:
+            except (PySparkException, Py4JJavaError) as error:
                 sys.exit(f"{statement.strip()}\n{error}")
             for row in rows:
                 print(*("NULL" if value is None else value for value in row), sep="\t", file=output)

@@ -8,6 +8,7 @@
 #   sql thrift [CLIENT_OPTION...]   the client of that database
 #   classpath thrift    the server's jars, which hold Hive's Java client
 #   spark thrift [KEY=VALUE...] <SQL   runs Spark SQL (2.3 and 3.1 only): see tests/clients/spark_sql.py
+#   hive thrift <SQL    runs DDL through Hive 2.3 (2.3 and 3.1 only): see tests/clients/HiveSql.java
 # $DIR/conf/hive-site.xml has the settings. A version's file sets SCHEMA and SETTINGS, and defines
 # install_metastore and server_classpath.
 
@@ -41,6 +42,7 @@ server_init() {
     cat >"$DIR/conf/log4j2.properties" <<'END'
 appender.out.type = Console
 appender.out.name = out
+appender.out.target = SYSTEM_ERR
 appender.out.layout.type = PatternLayout
 appender.out.layout.pattern = %d %p %c{1}: %m%n
 rootLogger.level = warn
@@ -101,4 +103,15 @@ server_spark() {
         "$VENV/bin/python" "$SERVERS/../clients/spark_sql.py" "spark.hadoop.hive.metastore.uris=$(server_source)" \
         "spark.sql.warehouse.dir=file:$DIR/warehouse" "spark.local.dir=$DIR/spark" \
         "spark.driver.extraJavaOptions=${JAVA_FLAGS[*]/#-Xmx*/}" "$@"
+}
+
+server_hive() {
+    local classes jars
+    need_spark
+    jars="$SPARK_HOME/jars/*"
+    classes=$(java_classes "$jars" "$SERVERS/../clients/HiveSql.java" "$SERVERS/support/StandInFileSystem.java")
+    java "${JAVA_FLAGS[@]}" --add-opens=java.base/java.net=ALL-UNNAMED -Djava.io.tmpdir="$DIR" -cp "$classes:$jars" \
+        -Dlog4j.configurationFile="$DIR/conf/log4j2.properties" HiveSql "hive.metastore.uris=$(server_source)" \
+        "hive.metastore.warehouse.dir=file:$DIR/warehouse" "hive.exec.scratchdir=$DIR/scratch" hive.cbo.enable=false \
+        fs.{s3,s3a,hdfs}.impl=StandInFileSystem "standin.root=$DIR/files" "$@"
 }
