@@ -1,0 +1,28 @@
+/* mongo-hadoop's `mongo.columns.mapping`: where each column and member lies in a document. Tables on MongoDB
+ * and tables of BSON files share it. A mapping is immutable and thread-safe. */
+#pragma once
+
+#include "backends/model/row_convert.h"
+
+#define COLUMN_MAPPING_KEY "mongo.columns.mapping"
+
+typedef struct ColumnMapping ColumnMapping;
+
+/* `text` is the property's value, or NULL. `columns` are borrowed. Fails with EINVAL on bad JSON, on a dotted
+ * name whose path has another depth, and on rules that contradict each other. */
+ColumnMapping *column_mapping_new(const HiveType *columns, const char *text, GError **error);
+void column_mapping_free(ColumnMapping *mapping);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(ColumnMapping, column_mapping_free)
+
+/* The dotted path of the column with this index. */
+const char *column_mapping_path(const ColumnMapping *mapping, size_t column);
+
+/* Appends a typed row for each document of a batch, as CONVERT_STORED makes it. */
+void column_mapping_read(const ColumnMapping *mapping, Span documents, GString *out);
+
+/* Appends a document for each typed row of a batch. A null `_id` is left out. */
+void column_mapping_write(const ColumnMapping *mapping, Span rows, GString *out);
+
+/* Appends the document for JSON as mongo-hadoop's properties have it, in which quotes may be single and names
+ * bare. Fails with EINVAL. */
+bool column_mapping_parse_json(const char *text, GString *out, GError **error);
