@@ -5,7 +5,8 @@
 static Blobs *open_kind(const char *scheme, const char *authority, const char *path, const Options *options,
                         GError **error)
 {
-    (void)options;
+    if (g_strv_contains((const char *const[]){"s3", "s3a", "s3n", NULL}, scheme))
+        return blob_s3_open(authority, path, options, error);
     if (!*scheme || g_str_equal(scheme, "file"))
         return blob_folder_open(authority, path, error);
     error_set(error, ENOTSUP, "only local folders, S3 and HDFS can be reached, not %s:", scheme);

@@ -14,7 +14,7 @@ typedef struct Blobs Blobs;
 
 /* `location` is an absolute path or a file:, s3:, s3a:, s3n:, hdfs:, webhdfs: or swebhdfs: URL, whose path is
  * taken literally, as Hadoop does. It need not exist yet, and no server is asked. `options` are those of
- * BLOB_OPTIONS. Fails with ENOTSUP on another scheme. */
+ * AWS_OPTIONS. Fails with ENOTSUP on another scheme. */
 Blobs *blobs_open(const char *location, const Options *options, GError **error);
 void blobs_free(Blobs *blobs);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Blobs, blobs_free)
