@@ -36,6 +36,12 @@ Stored *stored_ref(Stored *stored);
 void stored_unref(Stored *stored);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Stored, stored_unref)
 
+/* Fails with the reason if the record is `broken`. */
+bool stored_check(const Stored *stored, GError **error);
+
+/* An empty array that frees with stored_unref. */
+GPtrArray *stored_array_new(void);
+
 /* Narrows a scan. A store may give more than is asked for, never less. */
 typedef struct PartitionQuery {
     const char *const *prefix; /* the leading values */

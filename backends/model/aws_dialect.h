@@ -14,5 +14,5 @@ void aws_dialect_unescape(char *value);
 /* Undoes the escapes of the serde parameters in a storage descriptor, in place. */
 void aws_dialect_unescape_descriptor(json_t *descriptor);
 
-/* Undoes the escapes of a staged table, in place, if it is from the Hive export. */
+/* Undoes the escapes of a staged table or partition, in place, if it is from the Hive export. */
 void aws_dialect_unescape_table(json_t *item);

@@ -25,3 +25,6 @@ const Partition *partition_parser_read(PartitionParser *parser, JsonScan *scan, 
 /* The same from a tree. `layout`, unless NULL, stands in for all of the descriptor but its location. */
 const Partition *partition_parser_convert(PartitionParser *parser, const json_t *record, Layout *layout,
                                           GError **error);
+
+/* The table that the last partition's envelope or own fields said it is from, or "". Borrowed likewise. */
+const char *partition_parser_origin(const PartitionParser *parser);

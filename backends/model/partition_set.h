@@ -22,6 +22,11 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(PartitionSet, partition_set_unref)
  * Partitions of one name are all kept, in the order of their adding. */
 bool partition_set_add(PartitionSet *set, const Partition *partition, GError **error);
 
+/* Passes every partition that is added from now on through `filter`, which gives what to add instead, or NULL
+ * and an error. A NULL filter ends that. */
+typedef const Partition *(*PartitionFilter)(const Partition *partition, void *data, GError **error);
+void partition_set_filter(PartitionSet *set, PartitionFilter filter, void *data);
+
 /* 0 for NULL. */
 size_t partition_set_count(const PartitionSet *set);
 

@@ -25,6 +25,7 @@ typedef enum FieldFlags {
      * carried. Other text that does not fit is refused. */
     FIELD_DESCRIPTIVE = 1 << 2,
     FIELD_UNORDERED = 1 << 3, /* a list whose order means nothing, so it is sorted */
+    FIELD_VERBATIM = 1 << 4,  /* opaque JSON whose order of keys has a meaning, so it is kept */
 } FieldFlags;
 
 typedef struct Shape Shape;
