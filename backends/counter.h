@@ -8,6 +8,9 @@
 #include "backends/model/call.h"
 #include "backends/model/options.h"
 
+/* hive-hilo holds LO in a Java int. */
+enum { COUNTER_MAX_LO = G_MAXINT32 };
+
 /* What catalogfs keeps beside a counter. Other clients of the counter neither read nor write it. */
 typedef struct CounterRecord {
     gint64 lo;    /* ids in a block; 0 if there is no record */
@@ -23,7 +26,7 @@ typedef struct Counter {
     bool remade;    /* it was created after its record was last written */
     gint64 changed; /* in seconds */
     CounterRecord record;
-    gint64 versions[3]; /* the store's own */
+    gint64 versions[2]; /* the store's own */
 } Counter;
 
 typedef struct Counters Counters;
@@ -68,7 +71,8 @@ struct Counters {
         "properties", OPTION_PATH, "FILE", "take LOs and seeds from hive-hilo's UDFProperties.properties" \
     }
 
-/* Reads the `properties` file, if one is given. Call counters_free even if it fails. */
+/* Reads the `properties` file, if one is given, and refuses `snapshot`. Call counters_free even if it fails.
+ */
 bool counters_init(Counters *counters, const CountersOps *ops, const Options *options, GError **error);
 
 static inline void counters_free(Counters *counters)
@@ -87,3 +91,5 @@ char *counter_record_render(const CounterRecord *record);
 
 /* Fails with ENOTSUP on a newer format, and with EIO on anything else that is not a record. */
 bool counter_record_parse(const char *text, size_t length, CounterRecord *record, GError **error);
+
+bool counter_record_equal(const CounterRecord *left, const CounterRecord *right);
