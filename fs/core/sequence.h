@@ -5,11 +5,12 @@
  * sequence. Those that write fail with EROFS under `ro`. */
 #pragma once
 
+#include "backends/counter.h"
 #include "fs/core/source.h"
 
 typedef struct Sequences Sequences;
 
-enum { SEQUENCE_DEFAULT_LO = 200, SEQUENCE_MAX_LO = G_MAXINT32 };
+enum { SEQUENCE_DEFAULT_LO = 200 };
 #define SEQUENCE_MAX_COUNT G_GINT64_CONSTANT(1000000000000)
 
 /* Where a sequence stands, or where it is asked to stand. */
@@ -40,12 +41,19 @@ bool sequences_get(Sequences *sequences, const Call *call, const char *name, Pos
 bool sequences_advance(Sequences *sequences, const Call *call, const char *name, const Position *wanted,
                        bool *wrote, GError **error);
 
+/* Makes the checks of sequences_advance, and stores whether it would write. */
+bool sequences_preview(Sequences *sequences, const Call *call, const char *name, const Position *wanted,
+                       bool *would_write, GError **error);
+
 /* Copies one sequence, forward only, and draws nothing. Fails if its LO is unknown or conflicts. Stores in
  * `*differs` whether `to` lacked it or was behind; with `dry_run` that is all it does. */
 bool sequences_copy(Sequences *from, Sequences *to, const Call *call, const char *name, bool dry_run,
                     bool *differs, GError **error);
 
-/* Fails with ENOENT, or with EPERM without `allow_delete`. */
+/* Fails with EPERM without `allow_delete`. */
+bool sequences_may_delete(const Sequences *sequences, GError **error);
+
+/* Fails as sequences_may_delete does, or with ENOENT. */
 bool sequences_remove(Sequences *sequences, const Call *call, const char *name, GError **error);
 
 /* Creates a sequence unless it exists. */
@@ -55,6 +63,9 @@ bool sequences_touch(Sequences *sequences, const Call *call, const char *name, G
  * it does not wait for a silent store. */
 bool sequences_probe(Sequences *sequences, const Call *call, const char *name, gint64 *changed,
                      GError **error);
+
+/* Whether ids are in reserve for a sequence somewhere below `folder`. It does not block. */
+bool sequences_holds_below(Sequences *sequences, const char *folder);
 
 /* Draws `count` consecutive ids from an existing sequence, with at most one write, and keeps a reserve for
  * later draws. Fails with ESTALE once the counter went back or was made anew, with EINVAL if its LO is
