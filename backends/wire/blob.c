@@ -9,6 +9,8 @@ static Blobs *open_kind(const char *scheme, const char *authority, const char *p
         return blob_s3_open(authority, path, options, error);
     if (!*scheme || g_str_equal(scheme, "file"))
         return blob_folder_open(authority, path, error);
+    if (g_strv_contains((const char *const[]){"hdfs", "webhdfs", "swebhdfs", NULL}, scheme))
+        return blob_hdfs_open(scheme, authority, path, options, error);
     error_set(error, ENOTSUP, "only local folders, S3 and HDFS can be reached, not %s:", scheme);
     return NULL;
 }

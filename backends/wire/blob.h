@@ -10,11 +10,18 @@
 #include "backends/model/call.h"
 #include "backends/model/options.h"
 
+// clang-format off
+#define HDFS_OPTIONS                                                                                     \
+    {"webhdfs", OPTION_TEXT, "URL", "the NameNode's web address (default: its host, on port 9870)"},     \
+    {"hdfs_user", OPTION_TEXT, "NAME", "the user on HDFS (default: HADOOP_USER_NAME, or the login)"},    \
+    {"hdfs_kerberos", OPTION_FLAG, NULL, "prove the user on HDFS with a Kerberos ticket"}
+// clang-format on
+
 typedef struct Blobs Blobs;
 
 /* `location` is an absolute path or a file:, s3:, s3a:, s3n:, hdfs:, webhdfs: or swebhdfs: URL, whose path is
  * taken literally, as Hadoop does. It need not exist yet, and no server is asked. `options` are those of
- * AWS_OPTIONS. Fails with ENOTSUP on another scheme. */
+ * AWS_OPTIONS and HDFS_OPTIONS. Fails with ENOTSUP on another scheme. */
 Blobs *blobs_open(const char *location, const Options *options, GError **error);
 void blobs_free(Blobs *blobs);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Blobs, blobs_free)
@@ -77,7 +84,8 @@ typedef struct BlobWriter BlobWriter;
 
 /* Starts a file, of which nothing shows until it is committed. The commit succeeds only if the file there has
  * the version `expected` (else ESTALE), or if that is BLOB_ABSENT, only if there is none (else EEXIST).
- * `blobs` and `call` must outlive the writer. */
+ * On HDFS the version is checked just before the rename, not with it. `blobs` and `call` must outlive the
+ * writer. */
 BlobWriter *blobs_create(Blobs *blobs, const Call *call, const char *key, const char *expected,
                          GError **error);
 

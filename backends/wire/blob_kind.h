@@ -48,3 +48,5 @@ bool blob_writer_expect(const BlobWriter *writer, const char *found, GError **er
 /* `authority` is what follows "//", and `path` is empty or ends in "/", with none in front. */
 Blobs *blob_folder_open(const char *authority, const char *path, GError **error);
 Blobs *blob_s3_open(const char *bucket, const char *path, const Options *options, GError **error);
+Blobs *blob_hdfs_open(const char *scheme, const char *authority, const char *path, const Options *options,
+                      GError **error);
