@@ -1,5 +1,7 @@
 #include "backends/staging/line.h"
 
+#include "backends/model/envelope.h"
+
 #include <string.h>
 
 typedef struct Splitter {
@@ -73,12 +75,12 @@ bool line_check_format(gint64 format, GError **error)
                       format, STAGING_FORMAT);
 }
 
-void envelope_release(Envelope *envelope)
+void heading_release(Heading *heading)
 {
-    if (!envelope->database)
+    if (!heading->database)
         return;
-    g_string_free(envelope->database, TRUE);
-    g_string_free(envelope->object, TRUE);
+    g_string_free(heading->database, TRUE);
+    g_string_free(heading->object, TRUE);
 }
 
 /* Half a name would blame the wrong record. */
@@ -106,73 +108,75 @@ static void read_item(JsonScan *scan, GString *name, Span *item)
     item->length = (size_t)(scan->at - item->start);
 }
 
-static void forget_names(Envelope *envelope)
+static void forget_names(Heading *heading)
 {
-    g_string_truncate(envelope->database, 0);
-    g_string_truncate(envelope->object, 0);
+    g_string_truncate(heading->database, 0);
+    g_string_truncate(heading->object, 0);
 }
 
-static bool fail_syntax(Envelope *envelope, Span text, GError **error)
+static bool fail_syntax(Heading *heading, Span text, GError **error)
 {
     /* Lines that ran together hide records whose names were never reached. */
     const char *item = memmem(text.start, text.length, "\"item\"", 6);
     if (item && memmem(item + 1, text.length - (size_t)(item + 1 - text.start), "\"item\"", 6))
-        forget_names(envelope);
+        forget_names(heading);
     return error_fail(error, EINVAL,
                       "it is not one whole JSON object (an export is uncompressed UTF-8 with one record a "
                       "line; repair or remove the line)");
 }
 
-bool envelope_read(Envelope *envelope, RecordKind kind, Span text, GError **error)
+bool heading_read(Heading *heading, RecordKind kind, Span text, GError **error)
 {
-    if (!envelope->database) {
-        envelope->database = g_string_new(NULL);
-        envelope->object = g_string_new(NULL);
+    if (!heading->database) {
+        heading->database = g_string_new(NULL);
+        heading->object = g_string_new(NULL);
     }
-    forget_names(envelope);
-    envelope->item = (Span){0};
-    GString *own = kind == RECORD_DATABASE ? envelope->database : envelope->object;
+    forget_names(heading);
+    heading->item = (Span){0};
+    GString *own = kind == RECORD_DATABASE ? heading->database : heading->object;
     Span type = {0};
     Span format = {0};
     JsonScan scan = json_scan_over(text.start, text.length);
     json_scan_enter(&scan, '{');
     for (Span key; json_scan_member(&scan, &key);) {
         if (span_is(key, "item"))
-            read_item(&scan, kind == RECORD_PARTITION ? NULL : own, &envelope->item);
+            read_item(&scan, kind == RECORD_PARTITION ? NULL : own, &heading->item);
         else if (kind != RECORD_DATABASE && span_is(key, "database"))
-            read_name(&scan, envelope->database);
+            read_name(&scan, heading->database);
         else if (kind == RECORD_PARTITION && span_is(key, "table"))
-            read_name(&scan, envelope->object);
+            read_name(&scan, heading->object);
         else
-            json_scan_skip(&scan, span_is(key, "type") ? &type : span_is(key, "catalogfs") ? &format : NULL);
+            json_scan_skip(&scan, span_is(key, "type")          ? &type
+                                  : span_is(key, ENVELOPE_MARK) ? &format
+                                                                : NULL);
     }
     if (!json_scan_done(&scan))
-        return fail_syntax(envelope, text, error);
+        return fail_syntax(heading, text, error);
 
-    envelope->ours = format.start != NULL;
-    if (envelope->ours && !line_check_format(g_ascii_strtoll(format.start, NULL, 10), error))
+    heading->ours = format.start != NULL;
+    if (heading->ours && !line_check_format(g_ascii_strtoll(format.start, NULL, 10), error))
         return false;
     if (type.length >= 2 && !span_is((Span){type.start + 1, type.length - 2}, name_kind(kind))) {
-        forget_names(envelope);
+        forget_names(heading);
         return error_fail(error, EINVAL, "its \"type\" is not \"%s\" (move it to the folder of its type)",
                           name_kind(kind));
     }
-    if (!envelope->item.start || *envelope->item.start != '{')
+    if (!heading->item.start || *heading->item.start != '{')
         return error_fail(error, EINVAL, "it has no \"item\" object (repair or remove the line)");
-    if (envelope->database->len == 0 || own->len == 0)
+    if (heading->database->len == 0 || own->len == 0)
         return error_fail(error, EINVAL, "it does not name its %s (repair or remove the line)",
-                          name_kind(envelope->database->len == 0 ? RECORD_DATABASE
-                                    : kind == RECORD_PARTITION   ? RECORD_TABLE
-                                                                 : kind));
+                          name_kind(heading->database->len == 0 ? RECORD_DATABASE
+                                    : kind == RECORD_PARTITION  ? RECORD_TABLE
+                                                                : kind));
     return true;
 }
 
-bool envelope_read_for(Envelope *envelope, RecordKind kind, const Name *name, Span text, GError **error)
+bool heading_read_for(Heading *heading, RecordKind kind, const Name *name, Span text, GError **error)
 {
-    if (!envelope_read(envelope, kind, text, error))
+    if (!heading_read(heading, kind, text, error))
         return false;
-    if (g_str_equal(envelope->database->str, name->database) &&
-        g_str_equal(envelope->object->str, name->object ? name->object : ""))
+    if (g_str_equal(heading->database->str, name->database) &&
+        g_str_equal(heading->object->str, name->object ? name->object : ""))
         return true;
     g_autofree char *owner = name_describe(name);
     return error_fail(error, EINVAL, "this file is only for %s (move the line to a file named part-*.json)",

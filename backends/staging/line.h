@@ -25,22 +25,23 @@ bool line_each(Blobs *blobs, const Call *call, const char *key, LineVisit visit,
 /* Puts the line's place before an error's message. Is false. */
 bool line_blame(const Line *line, GError **error);
 
-typedef struct Envelope {
+/* What a line says around its record, found without building a tree. */
+typedef struct Heading {
     GString *database; /* empty if unknown */
     GString *object;   /* the table or function; a partition's table. Empty if unknown, and for a database */
     Span item;
     bool ours; /* we wrote it, so nothing in it is escaped */
-} Envelope;
+} Heading;
 
-void envelope_release(Envelope *envelope);
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Envelope, envelope_release)
+void heading_release(Heading *heading);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Heading, heading_release)
 
-/* Reads a line into an envelope that is zeroed or was used before. On failure (EINVAL), the names say as much
+/* Reads a line into a heading that is zeroed or was used before. On failure (EINVAL), the names say as much
  * as is certain of whose line it was. */
-bool envelope_read(Envelope *envelope, RecordKind kind, Span text, GError **error);
+bool heading_read(Heading *heading, RecordKind kind, Span text, GError **error);
 
 /* The same for a line that must belong to `name`. */
-bool envelope_read_for(Envelope *envelope, RecordKind kind, const Name *name, Span text, GError **error);
+bool heading_read_for(Heading *heading, RecordKind kind, const Name *name, Span text, GError **error);
 
 /* Fails with ENOTSUP if a version of the format is newer than ours. */
 bool line_check_format(gint64 format, GError **error);

@@ -9,7 +9,7 @@ typedef struct Scan {
     const PartitionQuery *query; /* may be NULL */
     PartitionParser *parser;
     GString *start; /* of each line that we wrote for this table */
-    Envelope envelope;
+    Heading heading;
     PartitionSet *out;
     PartitionSet *mixed; /* takes the lines instead, if others wrote some, since those may repeat */
     bool enough;
@@ -26,7 +26,7 @@ static bool is_wanted(const PartitionQuery *query, const Partition *partition)
 static bool parse_line(Scan *scan, Span text, GError **error)
 {
     bool ours = text.length > scan->start->len && memcmp(text.start, scan->start->str, scan->start->len) == 0;
-    if (!ours && !envelope_read_for(&scan->envelope, RECORD_PARTITION, scan->name, text, error))
+    if (!ours && !heading_read_for(&scan->heading, RECORD_PARTITION, scan->name, text, error))
         return false;
     JsonScan json = json_scan_over(text.start, text.length);
     const Partition *partition = partition_parser_read(scan->parser, &json, error);
@@ -91,7 +91,7 @@ static bool scan_file(Area *area, const Call *call, const Name *name, const Part
         scan.mixed = partition_set_new_like(out);
     g_autoptr(GError) why = NULL;
     bool scanned = area_each(area, call, parts, name, scan_line, &scan, info, &why) || scan.enough;
-    envelope_release(&scan.envelope);
+    heading_release(&scan.heading);
     g_autoptr(PartitionSet) mixed = scan.mixed;
     if (!scanned)
         g_propagate_error(error, g_steal_pointer(&why));

@@ -38,7 +38,7 @@ typedef struct Loader {
 typedef struct FileLoader {
     Loader *loader;
     guint32 file;
-    Envelope envelope;
+    Heading heading;
 } FileLoader;
 
 static void group_free(void *data)
@@ -121,9 +121,9 @@ static bool load_line(const Line *line, void *data, GError **error)
     Loader *loader = file->loader;
     g_autoptr(GError) why = NULL;
     /* A bad line that names its record stays with it, and fails when that is read. */
-    envelope_read(&file->envelope, loader->kind, line->text, &why);
-    Name name = {.database = file->envelope.database->str,
-                 .object = loader->kind == RECORD_DATABASE ? NULL : file->envelope.object->str};
+    heading_read(&file->heading, loader->kind, line->text, &why);
+    Name name = {.database = file->heading.database->str,
+                 .object = loader->kind == RECORD_DATABASE ? NULL : file->heading.object->str};
 
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&loader->lock);
     if (!*name.database || !*name_own(&name)) {
@@ -149,7 +149,7 @@ static bool load_file(const Call *call, size_t index, void *data, GError **error
     FileLoader file = {.loader = loader, .file = (guint32)index};
     bool loaded = entry->info.size == 0 || line_each(loader->blobs, call, loader->parts->keys->pdata[index],
                                                      load_line, &file, NULL, error);
-    envelope_release(&file.envelope);
+    heading_release(&file.heading);
     return loaded;
 }
 

@@ -12,12 +12,12 @@ typedef struct Reading {
 
 static Stored *decode(const Name *name, const Line *line)
 {
-    g_auto(Envelope) envelope = {0};
+    g_auto(Heading) heading = {0};
     GError *why = NULL;
-    g_autoptr(json_t) item = envelope_read_for(&envelope, name->kind, name, line->text, &why)
-                                 ? json_parse(envelope.item.start, envelope.item.length, &why)
+    g_autoptr(json_t) item = heading_read_for(&heading, name->kind, name, line->text, &why)
+                                 ? json_parse(heading.item.start, heading.item.length, &why)
                                  : NULL;
-    if (item && name->kind == RECORD_TABLE && !envelope.ours)
+    if (item && name->kind == RECORD_TABLE && !heading.ours)
         aws_dialect_unescape_table(item);
     Stored *stored =
         item ? stored_new(name->kind, name_own(name), item) : stored_new_broken(name_own(name), why);
@@ -113,10 +113,10 @@ typedef struct Naming {
 static bool name_from_line(const Line *line, void *data, GError **error)
 {
     const Naming *naming = data;
-    g_auto(Envelope) envelope = {0};
+    g_auto(Heading) heading = {0};
     g_autoptr(GError) why = NULL;
-    envelope_read(&envelope, naming->kind, line->text, &why);
-    const GString *own = naming->kind == RECORD_DATABASE ? envelope.database : envelope.object;
+    heading_read(&heading, naming->kind, line->text, &why);
+    const GString *own = naming->kind == RECORD_DATABASE ? heading.database : heading.object;
     if (own->len == 0) {
         g_propagate_error(error, g_steal_pointer(&why));
         return line_blame(line, error);

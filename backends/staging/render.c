@@ -1,5 +1,6 @@
 #include "backends/staging/render.h"
 
+#include "backends/model/envelope.h"
 #include "backends/staging/line.h"
 
 #include <string.h>
@@ -62,7 +63,7 @@ static json_t *complete_descriptor(const json_t *descriptor)
 
 static void append_envelope(GString *out, RecordKind kind, const Name *name)
 {
-    g_string_append_printf(out, "{\"catalogfs\":%d,\"type\":\"%s\"", STAGING_FORMAT, name_kind(kind));
+    g_string_append_printf(out, "{\"" ENVELOPE_MARK "\":%d,\"type\":\"%s\"", STAGING_FORMAT, name_kind(kind));
     if (kind != RECORD_DATABASE)
         json_append_text(g_string_append(out, ",\"database\":"), name->database);
     if (kind == RECORD_PARTITION)

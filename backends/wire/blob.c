@@ -194,6 +194,17 @@ bool blob_writer_expect(const BlobWriter *writer, const char *found, GError **er
     return error_fail(error, ESTALE, "someone else has changed it since it was read");
 }
 
+bool blob_writer_check(const BlobWriter *writer, GError **error)
+{
+    BlobInfo found = {0};
+    g_autoptr(GError) why = NULL;
+    if (writer->expected &&
+        !writer->blobs->ops->stat(writer->blobs, writer->call, writer->key, &found, &why) &&
+        !error_is(why, ENOENT))
+        return error_fail(error, error_errno(why), "%s", why->message);
+    return blob_writer_expect(writer, found.version, error);
+}
+
 void blob_writer_free(BlobWriter *writer)
 {
     if (!writer)

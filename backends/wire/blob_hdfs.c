@@ -216,16 +216,6 @@ static bool read_spool(void *buffer, size_t length, size_t offset, void *data, G
     return files_read_at(((HdfsWriter *)data)->spool, buffer, length, (off_t)offset, error);
 }
 
-static bool check_expected(const BlobWriter *base, GError **error)
-{
-    BlobInfo found = {0};
-    g_autoptr(GError) why = NULL;
-    if (base->expected && !hdfs_stat(base->blobs, base->call, base->key, &found, &why) &&
-        !error_is(why, ENOENT))
-        return error_fail(error, error_errno(why), "%s", why->message);
-    return blob_writer_expect(base, found.version, error);
-}
-
 static bool hdfs_commit(BlobWriter *base, GError **error)
 {
     HdfsWriter *writer = (HdfsWriter *)base;
@@ -241,7 +231,7 @@ static bool hdfs_commit(BlobWriter *base, GError **error)
         .headers = (const char *const[]){"Content-Type: application/octet-stream", NULL},
         .body = {.length = base->pieces * PIECE_SIZE + base->piece->len, .read = read_spool, .data = writer}};
     g_autoptr(HttpResponse) created = perform(hdfs, base->call, writer->temporary, "CREATE", upload, error);
-    if (!created || !check_expected(base, error))
+    if (!created || !blob_writer_check(base, error))
         return false;
 
     bool replace = !base->expected || *base->expected;

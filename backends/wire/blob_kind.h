@@ -45,6 +45,9 @@ BlobEntry *blob_listing_add(GPtrArray *entries, const char *name, bool is_folder
 /* Fails unless `found`, the version there now or BLOB_ABSENT, is what the writer expects. */
 bool blob_writer_expect(const BlobWriter *writer, const char *found, GError **error);
 
+/* The same after asking the store what is there. */
+bool blob_writer_check(const BlobWriter *writer, GError **error);
+
 /* `authority` is what follows "//", and `path` is empty or ends in "/", with none in front. */
 Blobs *blob_folder_open(const char *authority, const char *path, GError **error);
 Blobs *blob_s3_open(const char *bucket, const char *path, const Options *options, GError **error);

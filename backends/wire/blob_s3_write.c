@@ -122,6 +122,9 @@ bool s3_commit(BlobWriter *base, GError **error)
     g_autofree char *condition = !base->expected   ? NULL
                                  : *base->expected ? g_strconcat("If-Match: ", base->expected, NULL)
                                                    : g_strdup("If-None-Match: *");
+    /* MinIO takes If-Match as met when the file has gone. */
+    if (base->expected && *base->expected && !blob_writer_check(base, error))
+        return false;
     if (!writer->upload) {
         g_autofree char *token = new_token_header(writer);
         const char *headers[] = {token, "Content-Type: application/octet-stream", condition, NULL};

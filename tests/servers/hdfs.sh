@@ -11,7 +11,8 @@ server_install() {
 
 hadoop_command() {
     need_java
-    HADOOP=(java "${JAVA_FLAGS[@]}" "-Djava.io.tmpdir=$DIR" -cp "$DIR/conf:$CACHE/jars/hdfs/*")
+    HADOOP=(java "${JAVA_FLAGS[@]}" --add-opens=java.base/java.lang=ALL-UNNAMED "-Djava.io.tmpdir=$DIR"
+        -cp "$DIR/conf:$CACHE/jars/hdfs/*")
 }
 
 server_init() {
