@@ -20,9 +20,15 @@ const char *column_mapping_path(const ColumnMapping *mapping, size_t column);
 /* Appends a typed row for each document of a batch, as CONVERT_STORED makes it. */
 void column_mapping_read(const ColumnMapping *mapping, Span documents, GString *out);
 
+/* Fails with EINVAL if two columns overlap in the document, so that it cannot be written. */
+bool column_mapping_check_writable(const ColumnMapping *mapping, GError **error);
+
 /* Appends a document for each typed row of a batch. A null `_id` is left out. */
 void column_mapping_write(const ColumnMapping *mapping, Span rows, GString *out);
 
 /* Appends the document for JSON as mongo-hadoop's properties have it, in which quotes may be single and names
  * bare. Fails with EINVAL. */
 bool column_mapping_parse_json(const char *text, GString *out, GError **error);
+
+/* Appends a document whose keys are dotted paths as the nested document that it means. */
+void column_mapping_nest(Span flat, GString *out);

@@ -47,6 +47,9 @@ bool row_convert_text(const HiveType *type, Span key, Span text, Conversion conv
 /* The index of the column that input means by `name`, or -1. */
 int row_find_column(const HiveType *columns, Span name);
 
+/* Fails with EINVAL, saying that `name` is no column. */
+bool row_refuse_field(const HiveType *columns, Span name, GError **error);
+
 /* Whether `type` is struct<oid:string,bsontype:int>. */
 bool row_is_object_id_type(const HiveType *type);
 #define ROW_OBJECT_ID_TYPE "struct<oid:string,bsontype:int>"

@@ -28,3 +28,14 @@ bool row_json_read_cell(Span text, RowJsonStyle style, Span key, GString *out, G
 
 /* Whether an object that starts with this key stands for a value. */
 bool row_json_is_wrapper(Span key);
+
+/* Appends the bare text of a number, a boolean, an ObjectId or binary data (base64); false for other types.
+ */
+bool cell_append_plain(GString *out, const Cell *cell);
+
+/* Appends binary data from base64; false, with nothing appended, if it is not that. */
+bool row_put_base64(GString *out, Span key, bson_subtype_t subtype, Span text);
+
+/* For the reader: appends, as a cell without a key, what the wrapper `object`, spelled `text`, stands for.
+ * Fails with EINVAL. */
+bool row_json_unwrap(Span object, Span text, GString *out, GError **error);
