@@ -14,10 +14,16 @@
 
 enum { PIECE_SIZE = 250 * 1024 };
 
+/* Once a time stamp is this old, the next change gets another, however coarse the disk's clock. */
+enum { SETTLED_SECONDS = 2 };
+
 typedef struct Folder {
     Blobs base;
-    char *root;   /* ends in "/" */
-    bool existed; /* when it was opened */
+    char *root;      /* ends in "/" */
+    bool existed;    /* when it was opened */
+    GMutex lock;     /* guards the rest */
+    BlobInfo listed; /* a large folder, as it was when it had `entries` */
+    GPtrArray *entries;
 } Folder;
 
 typedef struct FolderWriter {
@@ -64,7 +70,8 @@ static bool list_entry(DIR *folder, const struct dirent *found, const BlobListin
     }
     struct stat status;
     if (fstatat(dirfd(folder), found->d_name, &status, 0) != 0) {
-        if (errno == ENOENT && found->d_type == DT_LNK)
+        /* Editors keep their locks in hidden links to nowhere. */
+        if (errno == ENOENT && found->d_type == DT_LNK && *found->d_name != '.')
             return error_fail(error, EIO, "the link %s leads nowhere", found->d_name);
         return errno == ENOENT || error_system(error, "%s", found->d_name);
     }
@@ -74,24 +81,62 @@ static bool list_entry(DIR *folder, const struct dirent *found, const BlobListin
     return true;
 }
 
+static bool read_folder(DIR *folder, BlobListing *listing, GPtrArray *entries, GError **error)
+{
+    for (;;) {
+        errno = 0;
+        const struct dirent *found = readdir(folder);
+        if (!found)
+            return errno == 0 || error_system(error, "reading it failed");
+        const char *name = found->d_name;
+        if (!g_str_equal(name, ".") && !g_str_equal(name, "..") && blob_listing_wants(listing, name) &&
+            !list_entry(folder, found, listing, entries, error))
+            return false;
+    }
+}
+
+/* All entries of a folder that is not changing, so that listing each of a thousand prefixes reads it once. */
+static GPtrArray *settled_entries(Folder *root, DIR *folder, const struct stat *status, GError **error)
+{
+    BlobInfo info = describe(status);
+    g_mutex_lock(&root->lock);
+    g_autoptr(GPtrArray) all =
+        g_str_equal(root->listed.version, info.version) ? g_ptr_array_ref(root->entries) : NULL;
+    g_mutex_unlock(&root->lock);
+    if (all)
+        return g_steal_pointer(&all);
+    all = g_ptr_array_new_with_free_func(g_free);
+    if (!read_folder(folder, &(BlobListing){0}, all, error))
+        return NULL;
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&root->lock);
+    if (all->len >= root->entries->len / 2) {
+        g_ptr_array_unref(root->entries);
+        root->entries = g_ptr_array_ref(all);
+        root->listed = info;
+    }
+    return g_steal_pointer(&all);
+}
+
 static bool folder_list(Blobs *blobs, const Call *call, BlobListing *listing, GPtrArray *entries,
                         GError **error)
 {
     (void)call;
     g_autofree char *path = path_of(blobs, listing->folder);
     g_autoptr(DIR) folder = opendir(path);
-    if (!folder)
+    struct stat status;
+    if (!folder || fstat(dirfd(folder), &status) != 0)
         return errno == ENOENT ? check_root(blobs, error) : fail_from_errno(blobs, error);
-    for (;;) {
-        errno = 0;
-        const struct dirent *found = readdir(folder);
-        if (!found)
-            return errno == 0 || fail_from_errno(blobs, error);
-        const char *name = found->d_name;
-        if (!g_str_equal(name, ".") && !g_str_equal(name, "..") && blob_listing_wants(listing, name) &&
-            !list_entry(folder, found, listing, entries, error))
-            return false;
+    if (!listing->prefix || listing->detailed || time(NULL) - status.st_ctime <= SETTLED_SECONDS)
+        return read_folder(folder, listing, entries, error);
+    /* Unlike the time of modification, this one cannot be set back. */
+    status.st_mtim = status.st_ctim;
+    g_autoptr(GPtrArray) all = settled_entries((Folder *)blobs, folder, &status, error);
+    for (guint i = 0; all && i < all->len; i++) {
+        const BlobEntry *entry = all->pdata[i];
+        if (blob_listing_wants(listing, entry->name))
+            blob_listing_add(entries, entry->name, entry->is_folder);
     }
+    return all != NULL;
 }
 
 static bool describe_file(const struct stat *status, BlobInfo *info, GError **error)
@@ -262,8 +307,11 @@ static void folder_release(BlobWriter *base)
 
 static void folder_free(Blobs *blobs)
 {
-    g_free(((Folder *)blobs)->root);
-    g_free(blobs);
+    Folder *folder = (Folder *)blobs;
+    g_mutex_clear(&folder->lock);
+    g_ptr_array_unref(folder->entries);
+    g_free(folder->root);
+    g_free(folder);
 }
 
 Blobs *blob_folder_open(const char *authority, const char *path, GError **error)
@@ -288,5 +336,7 @@ Blobs *blob_folder_open(const char *authority, const char *path, GError **error)
     folder->base.ops = &ops;
     folder->root = g_strconcat("/", path, NULL);
     folder->existed = access(folder->root, F_OK) == 0;
+    g_mutex_init(&folder->lock);
+    folder->entries = g_ptr_array_new();
     return &folder->base;
 }

@@ -106,6 +106,14 @@ static void test_listing_narrows(void)
     BlobInfo info = assert_holds("list/a", "12345");
     g_assert_cmpint(first->info.size, ==, 5);
     g_assert_cmpstr(first->info.version, ==, info.version);
+
+    /* A local folder's names are remembered once it has been quiet for a while. */
+    if (!g_getenv("BLOB_LOCATION"))
+        g_usleep(3100 * G_TIME_SPAN_MILLISECOND);
+    assert_lists(&(BlobListing){.folder = "list/", .prefix = "n"}, "n/");
+    assert_lists(&(BlobListing){.folder = "list/", .prefix = "z"}, "z");
+    put("list/z2", "");
+    assert_lists(&(BlobListing){.folder = "list/", .prefix = "z"}, "z z2");
 }
 
 static void check_conditions(const char *key, const char *text)
