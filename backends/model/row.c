@@ -28,6 +28,16 @@ size_t row_count(Span batch)
     return count;
 }
 
+void row_extend(Span batch, Span cells, GString *out)
+{
+    for (Span row; row_next(&batch, &row);) {
+        size_t start = row_open(out);
+        row_append(out, row.start + 4, row.length - ROW_EMPTY_BYTES);
+        row_append(out, cells.start, cells.length);
+        row_close(out, start);
+    }
+}
+
 /* The length of a value that starts with a count, of at least `least`, of all but `extra` of its bytes. */
 static size_t counted_length(const char *value, size_t room, gint32 least, size_t extra)
 {

@@ -73,6 +73,9 @@ static inline bool row_next(Span *batch, Span *row)
 
 size_t row_count(Span batch);
 
+/* Appends each row of a batch with `cells`, which are bare cells back to back, at its end. */
+void row_extend(Span batch, Span cells, GString *out);
+
 typedef struct CellCursor {
     const char *at;
     const char *end;

@@ -220,3 +220,12 @@ bool row_convert(const HiveType *columns, Span row, Conversion conversion, GStri
         out->len = start;
     return sound;
 }
+
+bool row_put_partition_value(GString *out, const HiveType *key, const char *value, Conversion conversion,
+                             GError **error)
+{
+    if (*value && strcmp(value, ROW_DEFAULT_PARTITION) != 0)
+        return row_convert_text(key, span_of(key->name), span_of(value), conversion, out, error);
+    row_put_null(out, span_of(key->name));
+    return true;
+}

@@ -44,6 +44,13 @@ bool row_convert_cell(const HiveType *type, Span key, const Cell *cell, Conversi
 bool row_convert_text(const HiveType *type, Span key, Span text, Conversion conversion, GString *out,
                       GError **error);
 
+/* How Hive spells null among a partition's values. */
+#define ROW_DEFAULT_PARTITION "__HIVE_DEFAULT_PARTITION__"
+
+/* Appends one of a partition's values as the cell of its key, which is a member of a struct. */
+bool row_put_partition_value(GString *out, const HiveType *key, const char *value, Conversion conversion,
+                             GError **error);
+
 /* The index of the column that input means by `name`, or -1. */
 int row_find_column(const HiveType *columns, Span name);
 

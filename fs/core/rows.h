@@ -22,8 +22,8 @@ bool row_finder_owns(RowFinder *finder, const json_t *table);
 RowTable *row_finder_open(RowFinder *finder, const Call *call, const Name *name, Stored *table,
                           const Partition *partition, bool raw, GError **error);
 
-/* Fails with EPERM unless the table's data may be deleted: that takes `allow_delete`, and a table that is
- * neither external nor filtered. */
+/* Fails with EPERM unless the table's data may be deleted: that takes `allow_delete`, and a table that is not
+ * external. The store refuses a filtered one. */
 bool row_finder_may_remove(RowFinder *finder, const json_t *table, GError **error);
 
 /* A new record from which to render the table's DDL: `table`, with the address of rows that the source owns.
