@@ -19,15 +19,17 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Request, request_release)
 
 static void print_run(const UndoRun *run, bool json)
 {
-    const char *started = json_get_text(run->header, "started"), *source = json_get_text(run->header, "source");
+    const char *started = json_get_text(run->header, "started"),
+               *source = json_get_text(run->header, "source");
     const Tally *tally = &run->tally;
     if (!json) {
-        printf("%-22s  %9zu %9zu %9zu  %s\n", run->name, tally->created, tally->updated, tally->dropped, source);
+        printf("%-22s  %9zu %9zu %9zu  %s\n", run->name, tally->created, tally->updated, tally->dropped,
+               source);
         return;
     }
-    g_autoptr(json_t) line = json_pack("{ss ss ss sI sI sI}", "run", run->name, "started", started, "source", source,
-                                       "created", (json_int_t)tally->created, "updated", (json_int_t)tally->updated,
-                                       "dropped", (json_int_t)tally->dropped);
+    g_autoptr(json_t) line = json_pack("{ss ss ss sI sI sI}", "run", run->name, "started", started, "source",
+                                       source, "created", (json_int_t)tally->created, "updated",
+                                       (json_int_t)tally->updated, "dropped", (json_int_t)tally->dropped);
     json_dumpf(line, stdout, JSON_COMPACT);
     putchar('\n');
 }
@@ -78,14 +80,17 @@ static Source *open_store(const UndoRun *run, const Request *request, const Call
     options_add(options, request->dry_run ? "ro" : "allow_delete", NULL);
 
     const char *noted = json_get_text(run->header, "source");
-    g_autoptr(Source) source = source_open(request->source ? request->source : noted, options, NULL, cancel, error);
+    g_autoptr(Source) source =
+        source_open(request->source ? request->source : noted, options, NULL, cancel, error);
     if (!source)
         return NULL;
-    if (!source->catalog || (!request->source && !g_str_equal(source->id, json_get_text(run->header, "id")))) {
-        error_set(error, EINVAL,
-                  "%s is not the store that run %s changed (use the region, endpoint and profile of that run, "
-                  "or name the store with --source)",
-                  source->label, run->name);
+    if (!source->catalog ||
+        (!request->source && !g_str_equal(source->id, json_get_text(run->header, "id")))) {
+        error_set(
+            error, EINVAL,
+            "%s is not the store that run %s changed (use the region, endpoint and profile of that run, "
+            "or name the store with --source)",
+            source->label, run->name);
         return NULL;
     }
     return g_steal_pointer(&source);
@@ -122,8 +127,8 @@ static bool revert_object(const Call *call, size_t index, void *data, GError **e
         work->already++;
     } else {
         work->reverted++;
-        printf("%s %s: %zu created, %zu updated, %zu dropped\n", work->dry_run ? "would revert" : "reverted", what,
-               tally.created, tally.updated, tally.dropped);
+        printf("%s %s: %zu created, %zu updated, %zu dropped\n", work->dry_run ? "would revert" : "reverted",
+               what, tally.created, tally.updated, tally.dropped);
     }
     return call_check(call, error);
 }
@@ -172,7 +177,8 @@ static int revert_run(const Request *request, const char *name, const char *only
     GArray *stages[] = {before, inside, after};
     g_autoptr(UndoRun) run = load_run(name, &error);
     g_autoptr(Source) source = NULL;
-    if (!run || !select_objects(run, only, stages, &error) || !(source = open_store(run, request, NULL, &error)))
+    if (!run || !select_objects(run, only, stages, &error) ||
+        !(source = open_store(run, request, NULL, &error)))
         return command_report(COMMAND_FAILED, error);
 
     Call call = source->call;
@@ -180,7 +186,8 @@ static int revert_run(const Request *request, const char *name, const char *only
     Reverting work = {.catalog = source->catalog, .run = run, .dry_run = request->dry_run};
     for (size_t i = 0; i < G_N_ELEMENTS(stages); i++) {
         work.objects = stages[i];
-        if (!call_parallel(&call, stages[i]->len, MAX(work.catalog->traits.width, 1), revert_object, &work, &error))
+        if (!call_parallel(&call, stages[i]->len, MAX(work.catalog->traits.width, 1), revert_object, &work,
+                           &error))
             return command_report(COMMAND_FAILED, error);
     }
     printf("run %s: %zu %s, %zu as before already, %zu left alone\n", run->name, work.reverted,
@@ -194,15 +201,17 @@ static int run_undo(int argc, char **argv)
     const GOptionEntry entries[] = {
         {"dry-run", 'n', 0, G_OPTION_ARG_NONE, &request.dry_run, "show what would be reverted", NULL},
         {"json", 0, 0, G_OPTION_ARG_NONE, &request.json, "list the runs as JSON lines", NULL},
-        {"source", 0, 0, G_OPTION_ARG_FILENAME, &request.source, "the store, if it has a new address", "SOURCE"},
-        {"options", 'o', 0, G_OPTION_ARG_FILENAME_ARRAY, &request.options, "add to the store options of the run",
-         "OPTION,..."},
+        {"source", 0, 0, G_OPTION_ARG_FILENAME, &request.source, "the store, if it has a new address",
+         "SOURCE"},
+        {"options", 'o', 0, G_OPTION_ARG_FILENAME_ARRAY, &request.options,
+         "add to the store options of the run", "OPTION,..."},
         {0},
     };
     g_autoptr(GOptionContext) context = g_option_context_new("[RUN [DATABASE[.TABLE]]]");
     g_set_prgname("catalogfs undo");
-    g_option_context_set_summary(context, "Lists the runs of mounts and syncs that changed a catalog, or reverts one.\n"
-                                          "RUN is a name from the list, or `last`.");
+    g_option_context_set_summary(
+        context, "Lists the runs of mounts and syncs that changed a catalog, or reverts one.\n"
+                 "RUN is a name from the list, or `last`.");
     g_option_context_add_main_entries(context, entries, NULL);
     g_autoptr(GError) error = NULL;
     if (!g_option_context_parse(context, &argc, &argv, &error))

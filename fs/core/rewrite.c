@@ -94,8 +94,8 @@ static bool rewriter_read(Catalog *catalog, const Call *call, RecordKind kind, c
     if ((database && !parent) || (names && wanted->len == 0))
         return true;
     g_autoptr(GPtrArray) stored = g_ptr_array_new_with_free_func(release_stored);
-    if (!self->below->ops->read(self->below, call, kind, parent, names ? (const char *const *)wanted->pdata : NULL,
-                                stored, error))
+    if (!self->below->ops->read(self->below, call, kind, parent,
+                                names ? (const char *const *)wanted->pdata : NULL, stored, error))
         return false;
     for (guint i = 0; i < stored->len; i++)
         g_ptr_array_add(found, show(self, kind, stored->pdata[i]));
@@ -106,11 +106,14 @@ static bool rewriter_read(Catalog *catalog, const Call *call, RecordKind kind, c
 static json_t *to_store(const Rewriter *self, RecordKind kind, const json_t *record, Stored *previous,
                         GError **error)
 {
-    static const char *const fields[] = {"viewOriginalText", "viewExpandedText", "viewDefinition", "constraints"};
+    static const char *const fields[] = {"viewOriginalText", "viewExpandedText", "viewDefinition",
+                                         "constraints"};
     bool as_stored = previous && previous->below;
     for (size_t i = 0; as_stored && i < G_N_ELEMENTS(fields); i++)
-        as_stored = json_same(json_object_get(record, fields[i]), json_object_get(previous->record, fields[i])) &&
-                    json_same(json_object_get(record, fields[i]), json_object_get(previous->below->record, fields[i]));
+        as_stored =
+            json_same(json_object_get(record, fields[i]), json_object_get(previous->record, fields[i])) &&
+            json_same(json_object_get(record, fields[i]),
+                      json_object_get(previous->below->record, fields[i]));
     if (as_stored && json_same(json_object_get(previous->record, "parameters"),
                                json_object_get(previous->below->record, "parameters")))
         return rewrite_record(self->rules, NULL, kind, record, error);
@@ -118,8 +121,8 @@ static json_t *to_store(const Rewriter *self, RecordKind kind, const json_t *rec
 }
 
 /* What the layer below gave for `shown`. A broken record keeps no link to it, so it is read again. */
-static bool stored_below(const Rewriter *self, const Call *call, const Name *lowered, Stored *shown, Stored **below,
-                         GError **error)
+static bool stored_below(const Rewriter *self, const Call *call, const Name *lowered, Stored *shown,
+                         Stored **below, GError **error)
 {
     if (shown && !shown->below)
         return catalog_get(self->below, call, lowered, below, error);
@@ -156,7 +159,8 @@ static bool rewriter_drop(Catalog *catalog, const Call *call, const Name *name, 
 {
     Rewriter *self = (Rewriter *)catalog;
     g_auto(Lowered) lowered = {0};
-    return lower(self, name, &lowered, error) && self->below->ops->drop(self->below, call, &lowered.name, error);
+    return lower(self, name, &lowered, error) &&
+           self->below->ops->drop(self->below, call, &lowered.name, error);
 }
 
 static bool add_to_set(const Partition *partition, void *set, GError **error)
@@ -172,9 +176,12 @@ static bool rewriter_scan_partitions(Catalog *catalog, const Call *call, const N
     if (!lower(self, name, &lowered, error))
         return false;
     if (location_maps_empty(self->rules->locations))
-        return self->below->ops->scan_partitions(self->below, call, &lowered.name, table->below, query, out, error);
-    g_autoptr(PartitionSet) stored = catalog_partitions(self->below, call, &lowered.name, table->below, query, error);
-    g_autoptr(PartitionSet) moved = stored ? location_maps_partitions(self->rules->locations, stored, error) : NULL;
+        return self->below->ops->scan_partitions(self->below, call, &lowered.name, table->below, query, out,
+                                                 error);
+    g_autoptr(PartitionSet) stored =
+        catalog_partitions(self->below, call, &lowered.name, table->below, query, error);
+    g_autoptr(PartitionSet) moved =
+        stored ? location_maps_partitions(self->rules->locations, stored, error) : NULL;
     return moved && partition_set_each(moved, add_to_set, out, error);
 }
 
@@ -185,7 +192,8 @@ static bool keep_if_it_differs(const Partition *wanted, const Partition *stored,
         return true;
     if (!stored)
         return partition_set_add(changes->added, wanted, error);
-    return partition_set_add(changes->updated, wanted, error) && partition_set_add(changes->replaced, stored, error);
+    return partition_set_add(changes->updated, wanted, error) &&
+           partition_set_add(changes->replaced, stored, error);
 }
 
 static bool keep_stored(const Partition *shown, const Partition *stored, void *set, GError **error)
@@ -199,8 +207,8 @@ static bool add_moved(Rewriter *self, PartitionSet *set, PartitionSet *out, GErr
     return !set || (moved && partition_set_each(moved, add_to_set, out, error));
 }
 
-/* The caller compared with mapped locations. The layers below need what is really stored, and a partition that
- * differs only until it is mapped is no change. */
+/* The caller compared with mapped locations. The layers below need what is really stored, and a partition
+ * that differs only until it is mapped is no change. */
 static bool put_moved_partitions(Rewriter *self, const Call *call, const Name *name, Stored *table,
                                  const PartitionChanges *changes, GError **error)
 {
@@ -228,7 +236,8 @@ static bool rewriter_put_partitions(Catalog *catalog, const Call *call, const Na
     Rewriter *self = (Rewriter *)catalog;
     g_auto(Lowered) lowered = {0};
     g_autoptr(Stored) stored = NULL;
-    if (!lower(self, name, &lowered, error) || !stored_below(self, call, &lowered.name, table, &stored, error))
+    if (!lower(self, name, &lowered, error) ||
+        !stored_below(self, call, &lowered.name, table, &stored, error))
         return false;
     if (!stored || !stored->record)
         return error_fail(error, ESTALE, "table '%s.%s' has changed meanwhile", name->database, name->object);
@@ -237,28 +246,30 @@ static bool rewriter_put_partitions(Catalog *catalog, const Call *call, const Na
     return put_moved_partitions(self, call, &lowered.name, stored, changes, error);
 }
 
-static bool rewriter_check_partition(Catalog *catalog, const Call *call, const Name *name, const json_t *table,
-                                     const Partition *partition, bool *carried, GError **error)
+static bool rewriter_check_partition(Catalog *catalog, const Call *call, const Name *name,
+                                     const json_t *table, const Partition *partition, bool *carried,
+                                     GError **error)
 {
     Rewriter *self = (Rewriter *)catalog;
     g_auto(Lowered) lowered = {0};
     /* The layout is checked as it is given, since mapping it costs too much for each line; put checks all. */
     Partition moved = *partition;
-    g_autofree char *location = moved.location ? location_maps_apply(moved.location, self->rules->locations) : NULL;
+    g_autofree char *location =
+        moved.location ? location_maps_apply(moved.location, self->rules->locations) : NULL;
     if (location)
         moved.location = location;
     return lower(self, name, &lowered, error) &&
            self->below->ops->check_partition(self->below, call, &lowered.name, table, &moved, carried, error);
 }
 
-static bool rewriter_adapt(Catalog *catalog, const Call *call, const Name *name, RecordKind kind, json_t *record,
-                           Stored *previous, GError **error)
+static bool rewriter_adapt(Catalog *catalog, const Call *call, const Name *name, RecordKind kind,
+                           json_t *record, Stored *previous, GError **error)
 {
     Rewriter *self = (Rewriter *)catalog;
     g_auto(Lowered) lowered = {0};
     return lower(self, name, &lowered, error) &&
-           self->below->ops->adapt(self->below, call, &lowered.name, kind, record, previous ? previous->below : NULL,
-                                   error);
+           self->below->ops->adapt(self->below, call, &lowered.name, kind, record,
+                                   previous ? previous->below : NULL, error);
 }
 
 typedef struct Relay {
@@ -276,12 +287,12 @@ static void relay_notice(const char *database, const char *table, void *data)
         relay->notice(parent, name, relay->data);
 }
 
-static bool rewriter_changes(Catalog *catalog, const Call *call, gint64 *position, CatalogNotice notice, void *data,
-                             GError **error)
+static bool rewriter_changes(Catalog *catalog, const Call *call, gint64 *position, CatalogNotice notice,
+                             void *data, GError **error)
 {
     Rewriter *self = (Rewriter *)catalog;
-    return self->below->ops->changes(self->below, call, position, relay_notice, &(Relay){self->up, notice, data},
-                                     error);
+    return self->below->ops->changes(self->below, call, position, relay_notice,
+                                     &(Relay){self->up, notice, data}, error);
 }
 
 static void rewriter_free(Catalog *catalog)
@@ -302,7 +313,8 @@ Catalog *rewrite_wrap(Catalog *below, const Options *options, GError **error)
                   below->traits.label);
         return NULL;
     }
-    bool read_only = options_flag(options, "ro") || options_flag(options, "browse") || options_flag(options, "snapshot");
+    bool read_only =
+        options_flag(options, "ro") || options_flag(options, "browse") || options_flag(options, "snapshot");
     g_autoptr(RewriteRules) rules = rewrite_rules_new(options, below->traits.limits, error);
     if (!rules || (!read_only && !location_maps_check_settled(rules->locations, error)))
         return NULL;

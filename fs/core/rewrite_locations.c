@@ -102,7 +102,8 @@ static bool covers(const LocationMap *map, const char *location)
         strncmp(location + map->host, map->from + map->host, map->length - map->host) != 0)
         return false;
     const char *rest = location + map->length;
-    return !*rest || *rest == '/' || g_str_has_suffix(map->from, "://") || g_str_equal(rest, SPARK_PLACEHOLDER);
+    return !*rest || *rest == '/' || g_str_has_suffix(map->from, "://") ||
+           g_str_equal(rest, SPARK_PLACEHOLDER);
 }
 
 const char *location_maps_match(const LocationMaps *maps, const char *location, const char **to)
@@ -122,11 +123,13 @@ bool location_maps_check_settled(const LocationMaps *maps, GError **error)
             continue;
         LocationMap result = {.from = first->to, .length = strlen(first->to)};
         for (const LocationMap *next = maps->maps; next < maps->maps + maps->count; next++)
-            if (!g_str_equal(next->from, next->to) && (covers(next, first->to) || covers(&result, next->from)))
-                return error_fail(error, EINVAL,
-                                  "what is mapped to '%s' would be mapped again from '%s' when it is read back "
-                                  "(give these maps to the source, with -o ro, or to sync)",
-                                  first->to, next->from);
+            if (!g_str_equal(next->from, next->to) &&
+                (covers(next, first->to) || covers(&result, next->from)))
+                return error_fail(
+                    error, EINVAL,
+                    "what is mapped to '%s' would be mapped again from '%s' when it is read back "
+                    "(give these maps to the source, with -o ro, or to sync)",
+                    first->to, next->from);
     }
     return true;
 }
@@ -173,7 +176,8 @@ void locations_visit(RecordKind kind, json_t *record, LocationVisit visit, void 
         visit_parameters(json_object_get(record, "serdeInfo"), visit, data);
         json_array_foreach (json_object_get(record, "additionalLocations"), i, value)
             visit_text(value, visit, data);
-        json_t *skewed = json_object_get(json_object_get(record, "skewedInfo"), "skewedColumnValueLocationMaps");
+        json_t *skewed =
+            json_object_get(json_object_get(record, "skewedInfo"), "skewedColumnValueLocationMaps");
         json_object_foreach (skewed, key, value)
             visit_text(value, visit, data);
     } else {

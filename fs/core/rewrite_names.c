@@ -129,8 +129,9 @@ static bool read_alias(Finder *finder)
         at += 2;
     bool explicit = view_is_word(at, "as");
     at += explicit;
-    if (!view_is_name(at) || (!explicit && view_is_word(at, SET_OPERATORS " " CLAUSES " " JOIN_WORDS " " TIME_TRAVEL
-                                                        " select tablesample pivot unpivot match_recognize")))
+    if (!view_is_name(at) ||
+        (!explicit && view_is_word(at, SET_OPERATORS " " CLAUSES " " JOIN_WORDS " " TIME_TRAVEL
+                                                     " select tablesample pivot unpivot match_recognize")))
         return false;
     bind_local(finder, at);
     finder->at = at + 1;
@@ -140,7 +141,8 @@ static bool read_alias(Finder *finder)
 static Path read_path(Finder *finder)
 {
     Path path = {finder->at++, 1, top(finder)->scope};
-    for (; view_is_sign(finder->at, '.') && (view_is_name(finder->at + 1) || view_is_sign(finder->at + 1, '*'));
+    for (;
+         view_is_sign(finder->at, '.') && (view_is_name(finder->at + 1) || view_is_sign(finder->at + 1, '*'));
          finder->at += 2)
         path.parts++;
     return path;
@@ -214,7 +216,8 @@ static bool read_expression_name(Finder *finder, GError **error)
             g_array_append_val(finder->columns, path);
         else if (view_is_sign(finder->at, '-') && view_is_sign(finder->at + 1, '>'))
             bind_local(finder, path.first);
-    } else if (path.parts == 2 || (path.parts == 1 && memchr(path.first->text.start, '.', path.first->text.length))) {
+    } else if (path.parts == 2 ||
+               (path.parts == 1 && memchr(path.first->text.start, '.', path.first->text.length))) {
         /* Hive expands a function of a database to `db.function`, in one pair of quotes. */
         mark(finder, path.first, VIEW_ROLE_DATABASE);
     } else if (path.parts == 3 && is_own_catalog(finder, path.first)) {
@@ -323,7 +326,8 @@ static bool read_keyword(Finder *finder)
         begin_query(finder);
         expect_table(frame);
     } else if (view_is_word(word, "table") && view_is_name(word + 1) &&
-               (first || view_is_word(word - 1, SET_OPERATORS " all distinct") || view_is_sign(word - 1, ')'))) {
+               (first || view_is_word(word - 1, SET_OPERATORS " all distinct") ||
+                view_is_sign(word - 1, ')'))) {
         begin_query(finder);
         expect_table(frame);
     } else if (view_is_word(word, "lateral")) {

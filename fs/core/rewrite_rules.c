@@ -34,7 +34,8 @@ RewriteRules *rewrite_rules_new(const Options *options, const Limits *limits, GE
     Renaming *forward = &rules->forward;
     if (!(forward->database_prefix =
               read_prefix(options, "database_prefix", limits_of_name(limits, RECORD_DATABASE), error)) ||
-        !(forward->table_prefix = read_prefix(options, "table_prefix", limits_of_name(limits, RECORD_TABLE), error)) ||
+        !(forward->table_prefix =
+              read_prefix(options, "table_prefix", limits_of_name(limits, RECORD_TABLE), error)) ||
         !(rules->locations = location_maps_new(options_texts(options, "location_map"), error)))
         return NULL;
     rules->back = *forward;
@@ -67,11 +68,12 @@ static bool check_iceberg(const RewriteRules *rules, const json_t *table, GError
     for (size_t i = 0; i < G_N_ELEMENTS(locations); i++) {
         g_autofree char *moved = locations[i] ? location_maps_apply(locations[i], rules->locations) : NULL;
         if (moved)
-            return error_fail(error, EINVAL,
-                              "an Iceberg table cannot be moved from '%s' by a location map, since its metadata "
-                              "files hold absolute paths (leave it out, and move it with Iceberg's "
-                              "rewrite_table_path and register_table)",
-                              locations[i]);
+            return error_fail(
+                error, EINVAL,
+                "an Iceberg table cannot be moved from '%s' by a location map, since its metadata "
+                "files hold absolute paths (leave it out, and move it with Iceberg's "
+                "rewrite_table_path and register_table)",
+                locations[i]);
     }
     return true;
 }
@@ -82,8 +84,8 @@ static bool has_references(const json_t *table)
            json_object_get(table, "viewDefinition") || json_object_get(table, "constraints");
 }
 
-json_t *rewrite_record(const RewriteRules *rules, const Renaming *renaming, RecordKind kind, const json_t *record,
-                       GError **error)
+json_t *rewrite_record(const RewriteRules *rules, const Renaming *renaming, RecordKind kind,
+                       const json_t *record, GError **error)
 {
     bool renames = renaming && kind == RECORD_TABLE && rewrite_rules_rename(rules) && has_references(record);
     if (!renames && location_maps_empty(rules->locations))

@@ -73,7 +73,8 @@ static bool read_token(const char **at, ViewDialect dialect, ViewToken *token, G
     if (length == 0)
         *token = (ViewToken){VIEW_SIGN, {start, 1}};
     else
-        *token = (ViewToken){strspn(start, "0123456789") == length ? VIEW_LITERAL : VIEW_WORD, {start, length}};
+        *token =
+            (ViewToken){strspn(start, "0123456789") == length ? VIEW_LITERAL : VIEW_WORD, {start, length}};
     *at += token->text.length;
     return true;
 }

@@ -25,7 +25,8 @@ typedef struct ViewToken {
 /* So many VIEW_END tokens close the list, so that a reader may look ahead without counting. */
 enum { VIEW_LOOKAHEAD = 4 };
 
-/* A new array of ViewToken. Fails with EINVAL where engines would read the text differently, or not at all. */
+/* A new array of ViewToken. Fails with EINVAL where engines would read the text differently, or not at all.
+ */
 GArray *view_tokens(const char *sql, ViewDialect dialect, GError **error);
 
 bool view_is_word_byte(char byte);

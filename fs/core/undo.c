@@ -21,8 +21,9 @@ static Catalog *below_of(Catalog *catalog)
 
 static bool not_saved(GError **error)
 {
-    return error_prefix(error, "nothing was changed, since it could not be saved for undo (-o undo_days=0 does "
-                               "without): ");
+    return error_prefix(error,
+                        "nothing was changed, since it could not be saved for undo (-o undo_days=0 does "
+                        "without): ");
 }
 
 /* Passes on the store's error. After a refusal the change is known not to have happened; after a timeout it
@@ -86,7 +87,8 @@ static bool recorder_drop(Catalog *catalog, const Call *call, const Name *name, 
     if (current->broken)
         return refuse_broken(name, current, error);
     g_autoptr(PartitionSet) partitions = NULL;
-    if (name->kind == RECORD_TABLE && !(partitions = catalog_partitions(self->below, call, name, current, NULL, error)))
+    if (name->kind == RECORD_TABLE &&
+        !(partitions = catalog_partitions(self->below, call, name, current, NULL, error)))
         return not_saved(error);
     if (name->kind == RECORD_DATABASE && !save_functions(self, call, name->database, error))
         return false;
@@ -103,12 +105,14 @@ static bool recorder_put_partitions(Catalog *catalog, const Call *call, const Na
 {
     Recorder *self = (Recorder *)catalog;
     bool destroys = partition_set_count(changes->updated) + partition_set_count(changes->dropped) > 0;
-    if (!undo_log_partitions(self->log, name, changes, error) || (destroys && !undo_log_flush(self->log, error)))
+    if (!undo_log_partitions(self->log, name, changes, error) ||
+        (destroys && !undo_log_flush(self->log, error)))
         return not_saved(error);
     return self->below->ops->put_partitions(self->below, call, name, table, changes, error);
 }
 
-static bool recorder_list(Catalog *catalog, const Call *call, const char *database, GPtrArray *names, GError **error)
+static bool recorder_list(Catalog *catalog, const Call *call, const char *database, GPtrArray *names,
+                          GError **error)
 {
     Catalog *below = below_of(catalog);
     return below->ops->list(below, call, database, names, error);
@@ -128,15 +132,15 @@ static bool recorder_scan_partitions(Catalog *catalog, const Call *call, const N
     return below->ops->scan_partitions(below, call, name, table, query, out, error);
 }
 
-static bool recorder_adapt(Catalog *catalog, const Call *call, const Name *name, RecordKind kind, json_t *record,
-                           Stored *previous, GError **error)
+static bool recorder_adapt(Catalog *catalog, const Call *call, const Name *name, RecordKind kind,
+                           json_t *record, Stored *previous, GError **error)
 {
     Catalog *below = below_of(catalog);
     return below->ops->adapt(below, call, name, kind, record, previous, error);
 }
 
-static bool recorder_changes(Catalog *catalog, const Call *call, gint64 *position, CatalogNotice notice, void *data,
-                             GError **error)
+static bool recorder_changes(Catalog *catalog, const Call *call, gint64 *position, CatalogNotice notice,
+                             void *data, GError **error)
 {
     Catalog *below = below_of(catalog);
     return below->ops->changes(below, call, position, notice, data, error);
@@ -149,8 +153,9 @@ static bool recorder_check(Catalog *catalog, const Call *call, const Name *name,
     return below->ops->check(below, call, name, record, previous, carried, error);
 }
 
-static bool recorder_check_partition(Catalog *catalog, const Call *call, const Name *name, const json_t *table,
-                                     const Partition *partition, bool *carried, GError **error)
+static bool recorder_check_partition(Catalog *catalog, const Call *call, const Name *name,
+                                     const json_t *table, const Partition *partition, bool *carried,
+                                     GError **error)
 {
     Catalog *below = below_of(catalog);
     return below->ops->check_partition(below, call, name, table, partition, carried, error);
@@ -197,8 +202,9 @@ Catalog *undo_wrap(Catalog *below, const Source *source, GError **error)
     g_autofree char *label = g_utf8_make_valid(source->label, -1);
 
     Recorder *self = g_new0(Recorder, 1);
-    self->log = undo_log_new(json_pack("{ss si ss ss so sI}", "format", UNDO_FORMAT, "version", UNDO_VERSION, "source",
-                                       label, "id", source->id, "options", options, "days", (json_int_t)days));
+    self->log = undo_log_new(json_pack("{ss si ss ss so sI}", "format", UNDO_FORMAT, "version", UNDO_VERSION,
+                                       "source", label, "id", source->id, "options", options, "days",
+                                       (json_int_t)days));
     self->ops = (CatalogOps){
         .list = recorder_list,
         .read = recorder_read,

@@ -182,7 +182,8 @@ static bool write_marks(UndoLog *log, const Name *name, const char *step, GArray
     return append(log, line, 1, NULL, error);
 }
 
-static bool mark_partitions(UndoLog *log, const Name *name, const char *step, PartitionSet *set, GError **error)
+static bool mark_partitions(UndoLog *log, const Name *name, const char *step, PartitionSet *set,
+                            GError **error)
 {
     if (partition_set_count(set) == 0)
         return true;

@@ -27,15 +27,16 @@ UndoLog *undo_log_new(json_t *header);
 /* Removes the file if every change in it was cancelled. */
 void undo_log_free(UndoLog *log);
 
-/* Notes that a record goes from `before` to `after`; NULL is none. `partitions` are those that a dropped table
- * takes with it. */
+/* Notes that a record goes from `before` to `after`; NULL is none. `partitions` are those that a dropped
+ * table takes with it. */
 bool undo_log_record(UndoLog *log, const Name *name, const json_t *before, const json_t *after,
                      PartitionSet *partitions, UndoPlace *place, GError **error);
 
 /* Notes that the store refused the change at `place`. */
 void undo_log_cancel(UndoLog *log, UndoPlace place);
 
-/* Notes the partitions that are about to be `replaced` or `dropped`, and the marks of the `added` and `updated`.
+/* Notes the partitions that are about to be `replaced` or `dropped`, and the marks of the `added` and
+ * `updated`.
  */
 bool undo_log_partitions(UndoLog *log, const Name *name, const PartitionChanges *changes, GError **error);
 

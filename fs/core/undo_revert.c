@@ -32,7 +32,8 @@ static void revert_release(Revert *revert)
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Revert, revert_release)
 
-/* Walks back from the record that is there now. A step that did not lead to it never happened, or is undone. */
+/* Walks back from the record that is there now. A step that did not lead to it never happened, or is undone.
+ */
 static bool find_wanted_record(Revert *revert, GError **error)
 {
     json_t *now = revert->current ? revert->current->record : NULL;
@@ -80,9 +81,11 @@ static bool read_saved(Revert *revert, const json_t *line, GHashTable *touched, 
     g_autoptr(Layout) layout = layout_new(json_object_get(line, "layout"), error);
     g_autoptr(PartitionParser) parser = partition_parser_new(PARTITION_STRICT);
     g_autoptr(GString) name = g_string_new(NULL);
-    const json_t *keys = json_object_get(revert->wanted, "partitionKeys"), *saved = json_object_get(line, "partitions");
+    const json_t *keys = json_object_get(revert->wanted, "partitionKeys"),
+                 *saved = json_object_get(line, "partitions");
     for (size_t i = 0; layout && i < json_array_size(saved); i++) {
-        const Partition *partition = partition_parser_convert(parser, json_array_get(saved, i), layout, error);
+        const Partition *partition =
+            partition_parser_convert(parser, json_array_get(saved, i), layout, error);
         if (!partition)
             return false;
         if (partition->value_count != json_array_size(keys))
@@ -107,8 +110,9 @@ static bool read_partition_steps(Revert *revert, GError **error)
             continue;
         g_autoptr(json_t) line = undo_run_read(revert->run, step, error);
         GArray *marks = step->action == UNDO_DROP_PARTITIONS ? revert->dropped : revert->written;
-        if (!line || !(step->action == UNDO_SAVED ? read_saved(revert, line, touched, error)
-                                                  : read_marks(line, marks, original ? touched : NULL, error)))
+        if (!line ||
+            !(step->action == UNDO_SAVED ? read_saved(revert, line, touched, error)
+                                         : read_marks(line, marks, original ? touched : NULL, error)))
             return false;
     }
     marks_sort(revert->written);
@@ -134,7 +138,8 @@ static bool plan_partition(const Partition *old, const Partition *now, void *dat
     if (old && partition_equal(old, now))
         return true;
     if (marks_find(revert->written, marker_mark(&revert->marker, now)))
-        return old ? partition_set_add(changes->updated, old, error) && partition_set_add(changes->replaced, now, error)
+        return old ? partition_set_add(changes->updated, old, error) &&
+                         partition_set_add(changes->replaced, now, error)
                    : partition_set_add(changes->dropped, now, error);
     if (old || has_name(revert->written, now->name))
         return error_fail(error, ESTALE, "its partition %s was changed since the run", now->name);
@@ -157,11 +162,12 @@ static bool plan_table(Revert *revert, bool *drop, GError **error)
     if (untouched)
         return true;
     if (!revert->current && !revert->wanted)
-        return revert->steps->action == UNDO_CREATE || error_fail(error, ESTALE, "it was dropped since the run");
+        return revert->steps->action == UNDO_CREATE ||
+               error_fail(error, ESTALE, "it was dropped since the run");
     g_autoptr(PartitionSet) now = NULL;
     if (!read_partition_steps(revert, error) ||
-        (revert->current &&
-         !(now = catalog_partitions(revert->catalog, revert->call, revert->name, revert->current, NULL, error))))
+        (revert->current && !(now = catalog_partitions(revert->catalog, revert->call, revert->name,
+                                                       revert->current, NULL, error))))
         return false;
     *drop |= revert->current && revert->was_dropped && !json_same(revert->current->record, revert->wanted);
     if (*drop) {
@@ -180,7 +186,8 @@ static bool check_empty_database(Revert *revert, GError **error)
 {
     const char *database = revert->name->database;
     g_autoptr(GPtrArray) tables = catalog_list(revert->catalog, revert->call, database, error);
-    g_autoptr(GPtrArray) functions = tables ? catalog_functions(revert->catalog, revert->call, database, error) : NULL;
+    g_autoptr(GPtrArray) functions =
+        tables ? catalog_functions(revert->catalog, revert->call, database, error) : NULL;
     if (!functions)
         return false;
     if (tables->len > 0)
@@ -225,8 +232,8 @@ static bool carry_out(Revert *revert, bool drop, Tally *tally, GError **error)
 bool undo_revert(Catalog *catalog, const Call *call, const UndoRun *run, const UndoStep *steps, size_t count,
                  bool dry_run, Tally *tally, GError **error)
 {
-    g_auto(Revert) revert = {catalog, call, run, steps, count, &steps->name, .written = marks_new(),
-                             .dropped = marks_new()};
+    g_auto(Revert) revert = {
+        catalog, call, run, steps, count, &steps->name, .written = marks_new(), .dropped = marks_new()};
     if (!catalog_get(catalog, call, revert.name, &revert.current, error))
         return false;
     if (revert.current && revert.current->broken)

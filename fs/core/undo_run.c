@@ -42,10 +42,11 @@ static json_t *read_header(Lines *lines, const char *path, GError **error)
     g_autoptr(json_t) header = lines_next(lines) ? json_parse(lines->text, lines->length, NULL) : NULL;
     gint64 version = json_get_integer(header, "version");
     if (version > UNDO_VERSION)
-        error_set(error, ENOTSUP, "%s has format version %" G_GINT64_FORMAT ", which needs a newer catalogfs", path,
-                  version);
-    else if (g_strcmp0(json_get_text(header, "format"), UNDO_FORMAT) != 0 || !json_get_text(header, "source") ||
-             !json_get_text(header, "id") || !json_get_text(header, "started"))
+        error_set(error, ENOTSUP, "%s has format version %" G_GINT64_FORMAT ", which needs a newer catalogfs",
+                  path, version);
+    else if (g_strcmp0(json_get_text(header, "format"), UNDO_FORMAT) != 0 ||
+             !json_get_text(header, "source") || !json_get_text(header, "id") ||
+             !json_get_text(header, "started"))
         error_set(error, EIO, "%s is damaged at line 1", path);
     else
         return g_steal_pointer(&header);
@@ -82,7 +83,8 @@ void undo_runs_expire(const char *folder)
         g_auto(Lines) lines = {0};
         g_autoptr(GError) why = NULL;
         g_autoptr(json_t) header = read_header(&lines, path, &why);
-        if (!error_is(why, ENOTSUP) && age_days >= (header ? json_get_integer(header, "days") : UNDO_DEFAULT_DAYS))
+        if (!error_is(why, ENOTSUP) &&
+            age_days >= (header ? json_get_integer(header, "days") : UNDO_DEFAULT_DAYS))
             unlink(path);
     }
 }
@@ -98,8 +100,8 @@ GPtrArray *undo_runs_list(GError **error)
 
 static bool parse_action(const char *text, UndoAction *action)
 {
-    static const char *const actions[] = {"create",         "update",            "drop",           "saved",
-                                          "add-partitions", "update-partitions", "drop-partitions"};
+    static const char *const actions[] = {
+        "create", "update", "drop", "saved", "add-partitions", "update-partitions", "drop-partitions"};
     for (size_t i = 0; i < G_N_ELEMENTS(actions); i++)
         if (g_str_equal(text, actions[i])) {
             *action = (UndoAction)i;
@@ -232,8 +234,9 @@ void undo_run_free(UndoRun *run)
 json_t *undo_run_read(const UndoRun *run, const UndoStep *step, GError **error)
 {
     g_autofree char *text = g_malloc(step->length);
-    json_t *line =
-        files_read_at(run->fd, text, step->length, step->offset, error) ? json_parse(text, step->length, error) : NULL;
+    json_t *line = files_read_at(run->fd, text, step->length, step->offset, error)
+                       ? json_parse(text, step->length, error)
+                       : NULL;
     if (!line)
         g_prefix_error(error, "run %s is damaged: ", run->name);
     return line;
