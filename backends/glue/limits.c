@@ -123,6 +123,9 @@ bool glue_adapt(Catalog *catalog, G_GNUC_UNUSED const Call *call, G_GNUC_UNUSED 
                 RecordKind kind, json_t *record, Stored *previous, GError **error)
 {
     const Glue *glue = glue_of(catalog);
+    if (previous && glue_is_link(previous->record) && !glue_is_link(record))
+        return error_fail(error, EINVAL,
+                          "it is a resource link in Glue (remove the link, or use another name)");
     if (kind == RECORD_TABLE)
         return adapt_table(glue, record, error);
     if (kind == RECORD_FUNCTION)

@@ -114,22 +114,39 @@ static bool put_table(Glue *glue, const Call *call, const Name *name, const json
                                  json_object_get(old, "columnStatistics"), error);
 }
 
-bool glue_put(Catalog *catalog, const Call *call, const Name *name, const json_t *record, Stored *previous,
-              GError **error)
-{
-    Glue *glue = glue_of(catalog);
-    if (name->kind == RECORD_TABLE)
-        return put_table(glue, call, name, record, previous, error);
-    return previous ? update_unversioned(glue, call, name, record, previous, error)
-                    : create(glue, call, name, record, error);
-}
-
 /* Glue would drop the tables with their database, and one may have come since the caller looked. */
 static bool check_empty(Catalog *catalog, const Call *call, const char *database, GError **error)
 {
     g_autoptr(GPtrArray) tables = g_ptr_array_new_with_free_func(g_free);
     return glue_list(catalog, call, database, tables, error) &&
            (tables->len == 0 || error_fail(error, ENOTEMPTY, "it still has tables"));
+}
+
+/* `mkdir` has made a plain database by the time its record says that it is a link, and Glue does not turn one
+ * into the other. */
+static bool replace_with_link(Catalog *catalog, const Call *call, const Name *name, const json_t *record,
+                              GError **error)
+{
+    Glue *glue = glue_of(catalog);
+    g_autoptr(GPtrArray) functions = catalog_functions(catalog, call, name->database, error);
+    if (!functions)
+        return false;
+    if (!glue->functions || functions->len > 0)
+        return error_fail(error, ENOTEMPTY, "only a database that is known to be empty can become a link");
+    return (glue_drop(catalog, call, name, error) || error_prefix(error, "it cannot become a link: ")) &&
+           create(glue, call, name, record, error);
+}
+
+bool glue_put(Catalog *catalog, const Call *call, const Name *name, const json_t *record, Stored *previous,
+              GError **error)
+{
+    Glue *glue = glue_of(catalog);
+    if (name->kind == RECORD_TABLE)
+        return put_table(glue, call, name, record, previous, error);
+    if (previous && glue_is_link(record) && !glue_is_link(previous->record))
+        return replace_with_link(catalog, call, name, record, error);
+    return previous ? update_unversioned(glue, call, name, record, previous, error)
+                    : create(glue, call, name, record, error);
 }
 
 bool glue_drop(Catalog *catalog, const Call *call, const Name *name, GError **error)

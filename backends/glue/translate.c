@@ -53,6 +53,9 @@ json_t *glue_encode_input(const Name *name, const json_t *record)
     json_t *input = glue_encode(schema_shape(name->kind), record);
     json_object_del(input, "CreateTime");
     json_set_text(input, name->kind == RECORD_FUNCTION ? "FunctionName" : "Name", name_own(name));
+    /* A link is read without a creation time, so it needs no note that hides one. */
+    if (json_object_get(record, "targetTable"))
+        json_object_del(input, "Parameters");
     /* Athena fails on a table without this list, and Hive's client on a function without this type. */
     if (name->kind == RECORD_TABLE && !glue_is_link(record))
         json_ensure_array(input, "PartitionKeys");

@@ -1,4 +1,4 @@
-"""Partitions for benchmarks. A batch is kept on disk as it came, unparsed, and is served as part of a page."""
+"""Partitions for benchmarks. A batch is kept on disk as it came, and is served as part of a page."""
 
 import os
 import re

@@ -1,4 +1,4 @@
-"""Glue's calls on moto's store, with the rules that Glue has and moto lacks. A method is named as its call."""
+"""Glue's calls on moto's store, with the rules that Glue has and moto lacks."""
 
 import re
 import time
@@ -57,7 +57,10 @@ class Catalog:
         self.moto.create_database(item["Name"], item)
 
     def UpdateDatabase(self, request):
-        self.moto.update_database(request["Name"].lower(), self.database_input(request))
+        database, item = self.moto.get_database(request["Name"].lower()), self.database_input(request)
+        if ("TargetDatabase" in item) != ("TargetDatabase" in database.input):
+            raise invalid("A database and a resource link cannot be turned into each other.")
+        self.moto.update_database(database.name, item)
 
     def DeleteDatabase(self, request):
         self.moto.delete_database(request["Name"].lower())
@@ -85,6 +88,7 @@ class Catalog:
 
     def UpdateTable(self, request):
         item = folded(request["TableInput"])
+        self.controls.admit_item(item.get("Owner"))
         table = self.table(request | item, "Name")
         version = table.as_dict()["VersionId"]
         if request.get("VersionId", version) != version:

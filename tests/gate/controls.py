@@ -68,7 +68,7 @@ class Controls:
         self.allowance -= bool(rate)
 
     def page(self, items, request, most):
-        """One page and the members that lead to the next. It is short, and with `page` every other is empty."""
+        """One page and the members that lead to the next. With `page`, every other one is empty."""
         asked = request.get("MaxResults", most)
         size = asked if self.get("mode") == "bench" else max(asked * 7 // 10, 1)
         start, turn = map(int, request.get("NextToken", "0/0").split("/"))

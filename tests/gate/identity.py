@@ -56,7 +56,7 @@ class Identity:
             # Like AWS, it repeats the request, and with it the session token.
             raise Refusal(
                 "InvalidSignatureException",
-                f"The request signature does not match.\n\nThe Canonical String should have been\n{canonical}",
+                f"The request signature does not match.\n\nThe request should have been\n{canonical}",
             )
 
     def issue(self, source):

@@ -14,7 +14,8 @@
 #   throttle=0.3, rate=100          throttles that share of the calls; or those above so many a second
 #   page=2                          pages this short, with empty ones between (default: 70% of what was asked)
 #   fail=CALL[:CODE[:TIMES]]        fails a call, by default always and with InvalidInputException
-#   fail_item=NAME[:CODE[:TIMES]]   fails a partition (its values joined by "/"), a column's statistics or a new table
+#   fail_item=NAME[:CODE[:TIMES]]   fails a partition (its values joined by "/"), a column's statistics, a new
+#                                   table, or the update of a table to that owner
 #   lose=CALL[::TIMES]              hangs up after the call has taken effect
 #   lifetime=SECONDS, token=TEXT    of the keys that it issues; what a container or a web identity must show
 #   mode=bench                      checks nothing and gives full pages; partitions can only be added and scanned
