@@ -69,7 +69,10 @@ struct RowTable {
     const RowTableOps *ops;
     HiveType *columns; /* a struct */
     bool documents;    /* rows are free documents, and not typed rows of `columns` (see row_convert.h) */
-    char *address;     /* equal for tables that share their data, and free of secrets; or NULL */
+    /* Its parts are ranges of keys, which have every row however old their listing is. A reader must keep to
+     * one listing, since the next may be cut elsewhere. */
+    bool has_ranges;
+    char *address; /* equal for tables that share their data, and free of secrets; or NULL */
 };
 
 /* A zeroed struct of `size` bytes that starts with a RowTable. */

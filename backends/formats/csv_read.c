@@ -82,7 +82,10 @@ static bool put_number_literal(GString *out, Span key, Span text)
     size_t length = scalar_format_double(real, digits);
     while (text.length > length && text.start[text.length - 1] == '0' && memchr(text.start, '.', text.length))
         text.length--;
-    if (!span_equal(text, (Span){digits, length}))
+    bool scientific =
+        memchr(text.start, '.', text.length) && (g_strstr_len(text.start, (gssize)text.length, "E+") ||
+                                                 g_strstr_len(text.start, (gssize)text.length, "E-"));
+    if (!scientific && !span_equal(text, (Span){digits, length}))
         return false;
     row_put_double(out, key, real);
     return true;
@@ -130,34 +133,40 @@ static bool put_document_field(const Heading *heading, Span text, bool literal, 
     return true;
 }
 
+/* The point or comma before a number's last digits, or 0. `*ambiguous` says that it could mark thousands. */
+static char last_mark(Span number, bool *ambiguous)
+{
+    size_t sign = span_starts_with(number, "-"), digits = number.length;
+    while (digits > 0 && g_ascii_isdigit(number.start[digits - 1]))
+        digits--;
+    if (digits == 0 || (number.start[digits - 1] != '.' && number.start[digits - 1] != ','))
+        return 0;
+    *ambiguous =
+        number.length - digits == 3 && digits > sign + 1 && digits <= sign + 4 && number.start[sign] != '0';
+    return number.start[digits - 1];
+}
+
 /* Where semicolons separate fields, "1.234" may well be over a thousand. The file's earlier numbers can tell;
  * then `*text` is respelled. */
-static bool settle_number(CsvDecoder *decoder, const HiveType *type, Span *text, GError **error)
+static bool settle_number(CsvDecoder *decoder, bool whole, Span *text, GError **error)
 {
     Span number = span_trim(*text);
-    size_t sign = span_starts_with(number, "-"), mark = number.length;
-    while (mark > 0 && g_ascii_isdigit(number.start[mark - 1]))
-        mark--;
-    if (mark-- == 0 || (number.start[mark] != '.' && number.start[mark] != ','))
+    bool ambiguous = false;
+    char mark = last_mark(number, &ambiguous), separator = decoder->dialect.separator;
+    if (mark && !ambiguous && (number.length < 4 || number.start[number.length - 4] != mark))
+        decoder->decimal_point = mark;
+    if (!ambiguous || (mark == '.' && separator == ',') ||
+        (!decoder->decimal_point && (mark == ',' || separator != ';')))
         return true;
-    char symbol = number.start[mark];
-    if (number.length - mark != 4) {
-        decoder->decimal_point = symbol;
-        return true;
-    }
-    if (mark == sign || mark > sign + 3 || number.start[sign] == '0')
-        return true;
-    bool groups = decoder->decimal_point ? decoder->decimal_point != symbol : type->kind <= HIVE_BIGINT;
-    if (!decoder->decimal_point && (decoder->dialect.separator != ';' || symbol == ','))
-        return true;
-    if (!decoder->decimal_point && !groups)
+    if (!decoder->decimal_point && !whole)
         return error_fail(
             error, EINVAL,
             "the point in '%.*s' may mark thousands or decimals in a file with semicolons (write it "
             "without thousands, or add a 0 after its decimals)",
             (int)number.length, number.start);
     g_autofree char *plain =
-        g_strdup_printf("%.*s%s%.3s", (int)mark, number.start, groups ? "" : ".", number.start + mark + 1);
+        g_strdup_printf("%.*s%s%.3s", (int)number.length - 4, number.start,
+                        mark == decoder->decimal_point ? "." : "", number.start + number.length - 3);
     *text = span_of_string(g_string_assign(decoder->room, plain));
     return true;
 }
@@ -171,11 +180,18 @@ static bool put_field(CsvDecoder *decoder, const Heading *heading, const CsvFiel
     Span text = csv_field_text(field, shape->verbatim, decoder->room);
     if (literal && (!text.length || span_equal(text, span_of(CSV_NULL))))
         return true;
-    if (shape->documents)
-        return put_document_field(heading, text, literal, out, error);
-    if (type->kind >= HIVE_TINYINT && type->kind <= HIVE_DECIMAL &&
-        !settle_number(decoder, type, &text, error))
+    bool numeric = type && type->kind >= HIVE_TINYINT && type->kind <= HIVE_DECIMAL;
+    if (numeric && !settle_number(decoder, type->kind <= HIVE_BIGINT, &text, error))
         return false;
+    if (shape->documents) {
+        /* Without a column, what may be either of two numbers stays text. With one, a comma explains quotes.
+         */
+        bool ambiguous = false;
+        if (!type && decoder->dialect.separator == ';')
+            last_mark(text, &ambiguous);
+        literal = (literal && !ambiguous) || (type && memchr(text.start, ',', text.length));
+        return put_document_field(heading, text, literal, out, error);
+    }
     if (!text.length && hive_type_is_nested(type))
         return true;
     row_put_text(out, span_of(heading->name), text);

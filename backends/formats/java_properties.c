@@ -32,10 +32,10 @@ static char *take_until(const char **at, const char *stops)
     return g_string_free(out, FALSE);
 }
 
-GHashTable *java_properties_parse(const char *at)
+GHashTable *java_properties_parse(const char *text)
 {
     GHashTable *properties = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
-    at += g_str_has_prefix(at, "\xef\xbb\xbf") ? 3 : 0;
+    const char *at = text + (g_str_has_prefix(text, "\xef\xbb\xbf") ? 3 : 0);
     while (*(at += strspn(at, BLANKS "\r\n"))) {
         if (*at == '#' || *at == '!') {
             at += strcspn(at, "\r\n");

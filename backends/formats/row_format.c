@@ -7,7 +7,7 @@ const RowFormat *row_format_find(const char *name)
 {
     static const RowFormat *const formats[] = {&jsonl_format, &bson_format, &csv_format};
     for (size_t i = 0; i < G_N_ELEMENTS(formats); i++)
-        if (strcmp(formats[i]->name, name) == 0)
+        if (g_ascii_strcasecmp(formats[i]->name, name) == 0)
             return formats[i];
     return NULL;
 }

@@ -94,7 +94,7 @@ static bool unwrap_binary(const Cell *value, GString *out)
                                                            row_find(value->value, span_of("subType")), out);
 }
 
-/* Those without a function are too rare to need speed, and are libbson's to read. */
+/* Those without a function have several keys, or are too rare to need speed and left to libbson. */
 static const struct Wrapper {
     const char *key;
     bool (*unwrap)(const Cell *value, GString *out);
@@ -144,6 +144,27 @@ static bool unwrap_rare(Span text, GString *out)
     return cell.type != BSON_TYPE_EOD;
 }
 
+/* libbson would cut code at a NUL. */
+static bool unwrap_code(Span object, GString *out)
+{
+    Cell code = row_find(object, span_of("$code")), scope = row_find(object, span_of("$scope"));
+    bool scoped = scope.type == BSON_TYPE_DOCUMENT;
+    size_t count = 0;
+    CellCursor cursor = row_cells(object);
+    for (Cell cell; cell_next(&cursor, &cell);)
+        count++;
+    if (!is_text(&code) || count != 1U + scoped)
+        return false;
+    row_put_key(out, scoped ? BSON_TYPE_CODEWSCOPE : BSON_TYPE_CODE, no_key);
+    size_t start = scoped ? row_open(out) : 0;
+    row_append(out, code.value.start, code.value.length);
+    if (scoped) {
+        row_append(out, scope.value.start, scope.value.length - 1);
+        row_close(out, start);
+    }
+    return true;
+}
+
 static bool unwrap(Span object, const Cell *first, bool alone, Span text, GString *out)
 {
     const struct Wrapper *wrapper = find_wrapper(first->key);
@@ -151,6 +172,8 @@ static bool unwrap(Span object, const Cell *first, bool alone, Span text, GStrin
         return alone ? wrapper->unwrap(first, out)
                      : wrapper->unwrap == unwrap_binary &&
                            put_binary(*first, row_find(object, span_of("$type")), out);
+    if (strcmp(wrapper->key, "$code") == 0 || strcmp(wrapper->key, "$scope") == 0)
+        return unwrap_code(object, out);
     /* Without options it is the query operator. */
     if (strcmp(wrapper->key, "$regex") == 0 &&
         (!is_text(first) || row_find(object, span_of("$options")).type != BSON_TYPE_UTF8)) {

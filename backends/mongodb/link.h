@@ -13,7 +13,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(bson_t, bson_destroy)
 typedef struct MongoLink MongoLink;
 
 /* Parses a URI; nothing is contacted yet. `password`, unless NULL, replaces the URI's. */
-MongoLink *mongo_link_new(const char *uri, const char *password, GError **error);
+MongoLink *mongo_link_new(const char *text, const char *password, GError **error);
 
 /* Connects and logs in, once, before any command. */
 bool mongo_link_connect(MongoLink *link, const Call *call, GError **error);

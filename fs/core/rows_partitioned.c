@@ -204,6 +204,7 @@ RowTable *rows_partitioned_open(Catalog *catalog, const Call *call, const RowPro
         !(table->values = row_request_columns(request, false, error)) ||
         (provider->holds_keys && !(table->whole = provider->open(call, &table->request, error))))
         return NULL;
+    base->has_ranges = table->whole && table->whole->has_ranges;
     table->values_text = hive_type_text(table->values);
     base->address = g_strdup(
         table->whole ? table->whole->address

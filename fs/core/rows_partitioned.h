@@ -4,9 +4,9 @@
 #include "backends/catalog.h"
 #include "backends/rows.h"
 
-/* `request` is for the whole of `table`, which lies in `catalog`. */
+/* `request` is for the whole of `stored`, which lies in `catalog`. */
 RowTable *rows_partitioned_open(Catalog *catalog, const Call *call, const RowProvider *provider,
-                                const RowRequest *request, Stored *table, GError **error);
+                                const RowRequest *request, Stored *stored, GError **error);
 
 /* The rest is what the reading and the writing half share. */
 
@@ -31,5 +31,5 @@ void partitioned_append_keys(const Partitioned *table, const Partition *partitio
 RowTable *partitioned_open_one(const Partitioned *table, const Call *call, const Partition *partition,
                                bool *differs, GError **error);
 
-RowWriter *partitioned_begin(RowTable *table, const Call *call, RowWrite how, const char *part,
+RowWriter *partitioned_begin(RowTable *base, const Call *call, RowWrite how, const char *part,
                              GError **error);
