@@ -9,34 +9,62 @@ enum { MOST_LAYOUTS = 32 };
 /* The cells of both queries for skew. A list without values has one row, with NULL for its position. */
 enum { SKEW_LIST = 1, SKEW_POSITION, SKEW_VALUE, SKEW_LOCATION };
 
-Descriptors hivesql_select_descriptors(Session *session, const Result *owners, size_t offset)
+static const SqlTable part_tables[PART_COUNT] = {
+    [PART_SERDE] = T_SERDES,
+    [PART_SERDE_PARAMETERS] = T_SERDE_PARAMS,
+    [PART_PARAMETERS] = T_SD_PARAMS,
+    [PART_BUCKETS] = T_BUCKETING_COLS,
+    [PART_ORDER] = T_SORT_COLS,
+    [PART_SKEWED_NAMES] = T_SKEWED_COL_NAMES,
+    [PART_SKEWED_VALUES] = T_SKEWED_VALUES,
+    [PART_SKEWED_LOCATIONS] = T_SKEWED_COL_VALUE_LOC_MAP,
+    [PART_COLUMNS] = T_COLUMNS_V2,
+};
+
+/* One cell for each part from PART_PARAMETERS on, which is NULL if its table is empty. */
+Result *hivesql_select_rare_parts(Session *session)
+{
+    g_autoptr(GString) cells = g_string_new(NULL);
+    for (DescriptorPart part = PART_PARAMETERS; part < PART_COLUMNS; part++)
+        sql_expand(session->schema, cells, ",(SELECT 1 FROM ? LIMIT 1)",
+                   VALUES(NAME(sql_tables[part_tables[part]].name)));
+    return sql_select(session, "SELECT ?", SQL(cells->str + 1));
+}
+
+static Result *select_rare_part(Session *session, DescriptorPart part, Ids *ids)
+{
+    if (part == PART_SKEWED_VALUES)
+        return sql_select(session,
+                          "SELECT s.$SD_ID_OID, s.$INTEGER_IDX, v.$INTEGER_IDX, v.$STRING_LIST_VALUE "
+                          "FROM $SKEWED_VALUES s LEFT JOIN $SKEWED_STRING_LIST_VALUES v "
+                          "ON v.$STRING_LIST_ID = s.$STRING_LIST_ID_EID WHERE ? ORDER BY 1, 2, 3",
+                          AMONG("s.$SD_ID_OID", ids));
+    if (part == PART_SKEWED_LOCATIONS)
+        return sql_select(
+            session,
+            "SELECT s.$SD_ID, s.$STRING_LIST_ID_KID, v.$INTEGER_IDX, v.$STRING_LIST_VALUE, "
+            "s.$LOCATION FROM $SKEWED_COL_VALUE_LOC_MAP s LEFT JOIN $SKEWED_STRING_LIST_VALUES v "
+            "ON v.$STRING_LIST_ID = s.$STRING_LIST_ID_KID WHERE ? ORDER BY 1, 2, 3",
+            AMONG("s.$SD_ID", ids));
+    return sql_select_owned(session, part_tables[part], ids);
+}
+
+Descriptors hivesql_select_descriptors(Session *session, const Result *rare_parts, const Result *owners,
+                                       size_t offset)
 {
     g_autoptr(Ids) ids = hivesql_column_ids(owners, offset + SD_ID);
     g_autoptr(Ids) serdes = hivesql_column_ids(owners, offset + SD_SERDE_ID);
     g_autoptr(Ids) lists = hivesql_column_ids(owners, offset + SD_COLUMNS_ID);
-    if (!ids->len)
-        return (Descriptors){0};
-    return (Descriptors){{
+    Descriptors descriptors = {{
         [PART_SERDE] = sql_select_owned(session, T_SERDES, serdes),
         [PART_SERDE_PARAMETERS] = sql_select_owned(session, T_SERDE_PARAMS, serdes),
-        [PART_PARAMETERS] = sql_select_owned(session, T_SD_PARAMS, ids),
-        [PART_BUCKETS] = sql_select_owned(session, T_BUCKETING_COLS, ids),
-        [PART_ORDER] = sql_select_owned(session, T_SORT_COLS, ids),
-        [PART_SKEWED_NAMES] = sql_select_owned(session, T_SKEWED_COL_NAMES, ids),
-        [PART_SKEWED_VALUES] = sql_select(session,
-                                          "SELECT s.$SD_ID_OID, s.$INTEGER_IDX, v.$INTEGER_IDX, "
-                                          "v.$STRING_LIST_VALUE FROM $SKEWED_VALUES s LEFT JOIN "
-                                          "$SKEWED_STRING_LIST_VALUES v ON v.$STRING_LIST_ID = "
-                                          "s.$STRING_LIST_ID_EID WHERE ? ORDER BY 1, 2, 3",
-                                          AMONG("s.$SD_ID_OID", ids)),
-        [PART_SKEWED_LOCATIONS] = sql_select(
-            session,
-            "SELECT s.$SD_ID, s.$STRING_LIST_ID_KID, v.$INTEGER_IDX, v.$STRING_LIST_VALUE, s.$LOCATION FROM "
-            "$SKEWED_COL_VALUE_LOC_MAP s LEFT JOIN $SKEWED_STRING_LIST_VALUES v ON v.$STRING_LIST_ID = "
-            "s.$STRING_LIST_ID_KID WHERE ? ORDER BY 1, 2, 3",
-            AMONG("s.$SD_ID", ids)),
         [PART_COLUMNS] = sql_select_owned(session, T_COLUMNS_V2, lists),
     }};
+    Cells used = sql_first(rare_parts);
+    for (DescriptorPart part = PART_PARAMETERS; ids->len && part < PART_COLUMNS; part++)
+        if (!used || used[part - PART_PARAMETERS])
+            descriptors.parts[part] = select_rare_part(session, part, ids);
+    return descriptors;
 }
 
 static Slice part_of(const Descriptors *descriptors, DescriptorPart part, Cells row)

@@ -23,8 +23,13 @@ typedef struct Descriptors {
     Result *parts[PART_COUNT];
 } Descriptors;
 
+/* Queues a query for which of the rarer parts any descriptor has. In most metastores few do, and searching an
+ * empty table for scattered ids costs as much as a full one. */
+Result *hivesql_select_rare_parts(Session *session);
+
 /* Queues the queries for the descriptors whose SDS columns start at cell `offset` of each row of `owners`. */
-Descriptors hivesql_select_descriptors(Session *session, const Result *owners, size_t offset);
+Descriptors hivesql_select_descriptors(Session *session, const Result *rare_parts, const Result *owners,
+                                       size_t offset);
 
 /* A new storage descriptor, from its cells of SDS, which may all be NULL. */
 json_t *hivesql_descriptor(Session *session, const Descriptors *descriptors, Cells row);

@@ -106,10 +106,10 @@ static GHashTable *find_existing(Job *job, Commit *commit, const GPtrArray *name
     g_autoptr(GHashTable) existing = g_hash_table_new(g_str_hash, g_str_equal);
     if (commit->was_empty)
         return g_steal_pointer(&existing);
-    Result *found = sql_select(
-        job->session,
-        "SELECT $PART_ID, $SD_ID, $PART_NAME FROM $PARTITIONS WHERE $PART_NAME IN (?) AND $TBL_ID = ?",
-        TEXTS(names->pdata), NUMBER(commit->table_id));
+    Result *found = sql_select(job->session,
+                               "SELECT $PART_ID, $SD_ID, $PART_NAME FROM $PARTITIONS WHERE $PART_NAME IN (?) "
+                               "AND $TBL_ID = ? FOR UPDATE",
+                               TEXTS(names->pdata), NUMBER(commit->table_id));
     if (!sql_run(job->session, error))
         return NULL;
     Slice rows = sql_all(found);

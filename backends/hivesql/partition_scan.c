@@ -95,30 +95,33 @@ typedef struct Scan {
 
 typedef struct Page {
     Result *partitions;
+    Result *rare_parts;
     Result *values;
     Result *parameters;
     Descriptors descriptors;
     Extras extras;
 } Page;
 
-static Result *select_partitions(Session *session, const char *condition, size_t most)
+static Page select_partitions(Session *session, const char *condition, size_t most)
 {
-    return sql_select(session,
-                      "SELECT p.$PART_ID, p.$CREATE_TIME, p.$LAST_ACCESS_TIME, ? FROM $PARTITIONS p "
-                      "LEFT JOIN $SDS s ON s.$SD_ID = p.$SD_ID WHERE ? LIMIT ?",
-                      COLUMNS_OF(T_SDS, "s."), SQL(condition), NUMBER(most));
+    return (Page){
+        .partitions =
+            sql_select(session,
+                       "SELECT p.$PART_ID, p.$CREATE_TIME, p.$LAST_ACCESS_TIME, ? FROM $PARTITIONS p "
+                       "LEFT JOIN $SDS s ON s.$SD_ID = p.$SD_ID WHERE ? LIMIT ?",
+                       COLUMNS_OF(T_SDS, "s."), SQL(condition), NUMBER(most)),
+        .rare_parts = hivesql_select_rare_parts(session),
+    };
 }
 
-static Page select_parts(Job *job, Result *partitions)
+static void select_parts(Job *job, Page *page)
 {
-    g_autoptr(Ids) ids = hivesql_column_ids(partitions, P_ID);
-    return (Page){
-        .partitions = partitions,
-        .values = sql_select_owned(job->session, T_PARTITION_KEY_VALS, ids),
-        .parameters = sql_select_owned(job->session, T_PARTITION_PARAMS, ids),
-        .descriptors = hivesql_select_descriptors(job->session, partitions, P_DESCRIPTOR),
-        .extras = hivesql_select_extras(job, RECORD_PARTITION, ids),
-    };
+    g_autoptr(Ids) ids = hivesql_column_ids(page->partitions, P_ID);
+    page->values = sql_select_owned(job->session, T_PARTITION_KEY_VALS, ids);
+    page->parameters = sql_select_owned(job->session, T_PARTITION_PARAMS, ids);
+    page->descriptors =
+        hivesql_select_descriptors(job->session, page->rare_parts, page->partitions, P_DESCRIPTOR);
+    page->extras = hivesql_select_extras(job, RECORD_PARTITION, ids);
 }
 
 static bool add_partition(Job *job, Scan *scan, const Page *page, Cells row, GError **error)
@@ -207,12 +210,12 @@ static bool scan_at_once(Job *job, void *data, GError **error)
     g_autofree char *wanted = wanted_partitions(job, scan, id);
     session->max_held = any ? 0 : PAGE_BYTES;
     Result *table = sql_select(session, "SELECT ?", SQL(id));
-    Result *partitions = select_partitions(session, wanted, any ? 1 : PARTITION_PAGE + 1);
+    Page page = select_partitions(session, wanted, any ? 1 : PARTITION_PAGE + 1);
     if (!sql_run(session, error) || !check_table(job, table, error))
         return false;
-    if (sql_all(partitions).count > PARTITION_PAGE)
+    if (sql_all(page.partitions).count > PARTITION_PAGE)
         return true;
-    Page page = select_parts(job, partitions);
+    select_parts(job, &page);
     scan->finished = sql_run_last(session, error) && add_page(job, scan, &page, error);
     return scan->finished;
 }
@@ -222,10 +225,10 @@ static bool scan_page(Job *job, Ids *ids, void *scan, GError **error)
     Session *session = job->session;
     g_autofree char *among = sql_format(session->schema, "?", AMONG("p.$PART_ID", ids));
     session->max_held = ids->len > 1 ? PAGE_BYTES : 0;
-    Result *partitions = select_partitions(session, among, ids->len);
+    Page page = select_partitions(session, among, ids->len);
     if (!sql_run(session, error))
         return false;
-    Page page = select_parts(job, partitions);
+    select_parts(job, &page);
     return sql_run(session, error) && add_page(job, scan, &page, error);
 }
 

@@ -16,6 +16,7 @@ struct Result {
     size_t width;
     size_t count;
     size_t capacity;
+    bool ordered;                    /* the rows of one owner are to be sorted by their second column */
     size_t lengths[SQL_MAX_COLUMNS]; /* of the last row's cells */
     void (*take)(gint64 id, void *data);
     void *data;
@@ -127,10 +128,11 @@ Result *sql_select_owned(Session *session, SqlTable table, Ids *owners)
     if (!found->name || !owners->len)
         return NULL;
     g_autofree char *owner = g_strconcat("$", found->columns[0].spec->name, NULL);
-    return sql_select(session,
-                      found->ordered ? "SELECT ? FROM ? WHERE ? ORDER BY 1, 2"
-                                     : "SELECT ? FROM ? WHERE ? ORDER BY 1",
-                      COLUMNS_OF(table, ""), NAME(found->name), AMONG(owner, owners));
+    /* The primary key gives the first order for nothing. The second would cost the server a sort. */
+    Result *result = sql_select(session, "SELECT ? FROM ? WHERE ? ORDER BY 1", COLUMNS_OF(table, ""),
+                                NAME(found->name), AMONG(owner, owners));
+    result->ordered = found->ordered;
+    return result;
 }
 
 void sql_delete_owned(Session *session, SqlTable table, Ids *owners)
@@ -199,10 +201,33 @@ static void take_row(void *data, const Span *cells, size_t width)
     result->owners[result->count++] = owner;
 }
 
+static int compare_positions(const void *left, const void *right)
+{
+    gint64 a = sql_number(((Cells)left)[1]);
+    gint64 b = sql_number(((Cells)right)[1]);
+    return (a > b) - (a < b);
+}
+
+static void order_rows(Result *result)
+{
+    for (size_t first = 0, end = 0; first < result->count; first = end) {
+        bool sorted = true;
+        while (++end < result->count && result->owners[end] == result->owners[first])
+            sorted &= compare_positions(result->cells + (end - 1) * result->width,
+                                        result->cells + end * result->width) <= 0;
+        if (!sorted)
+            qsort((void *)(result->cells + first * result->width), end - first,
+                  result->width * sizeof(char *), compare_positions);
+    }
+}
+
 static void end_result(void *data)
 {
     Session *session = data;
-    session->answered = MIN(session->answered + 1, session->results->len);
+    Result *result =
+        session->answered < session->results->len ? session->results->pdata[session->answered++] : NULL;
+    if (result && result->ordered)
+        order_rows(result);
 }
 
 static bool send_script(Session *session, GError **error)

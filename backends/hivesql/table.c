@@ -13,11 +13,12 @@ static bool load_tables(Job *job, const char *database, const char *const *names
                    "SELECT ?, ?, d.$NAME FROM $TBLS t JOIN $DBS d ON d.$DB_ID = t.$DB_ID LEFT JOIN $SDS s "
                    "ON s.$SD_ID = t.$SD_ID WHERE t.$DB_ID = ? AND t.$TBL_NAME IN (?)",
                    COLUMNS_OF(T_TBLS, "t."), COLUMNS_OF(T_SDS, "s."), SQL(database), TEXTS(names));
+    Result *rare_parts = hivesql_select_rare_parts(session);
     if (!sql_run(session, error))
         return false;
     size_t offset = session->schema->tables[T_TBLS].count;
     g_autoptr(Ids) ids = hivesql_column_ids(tables, TABLE_ID);
-    Descriptors descriptors = hivesql_select_descriptors(session, tables, offset);
+    Descriptors descriptors = hivesql_select_descriptors(session, rare_parts, tables, offset);
     Result *parameters = sql_select_owned(session, T_TABLE_PARAMS, ids);
     Result *keys = sql_select_owned(session, T_PARTITION_KEYS, ids);
     Result *constraints = hivesql_select_constraints(session, ids);
