@@ -9,8 +9,11 @@
 #include <string.h>
 
 enum {
-    BATCH_CELLS = 40000, /* partitions times columns: about 2 MB of reply */
-    FIXED_CELLS = 20,    /* what the rest of a partition counts as */
+    /* Each call costs the server some forty SQL statements, so large ones are cheaper. A reply stays well
+     * below the 16 MB that SASL can protect, and the server's memory bounded. */
+    BATCH_BYTES = 6 << 20,
+    OWN_BYTES = 400,      /* of a partition, beside its descriptor */
+    WITH_STATISTICS = 50, /* partitions, which cost a call for each column */
     NAMES_IN_MEMORY = 4 << 20,
 };
 
@@ -225,6 +228,13 @@ static bool run(Scan *scan, const Call *call, const PartitionQuery *query, GErro
            call_parallel(call, scan->batches->len, scan->store->base.traits.width, fetch_batch, scan, error);
 }
 
+static size_t choose_batch_size(const Metastore *store, const json_t *table)
+{
+    size_t each = OWN_BYTES + json_dumpb(json_object_get(table, "storageDescriptor"), NULL, 0, 0);
+    size_t size = store->with_partition_statistics ? WITH_STATISTICS : 1 + BATCH_BYTES / each;
+    return store->partition_limit > 0 ? MIN(size, (size_t)store->partition_limit) : size;
+}
+
 bool metastore_scan_partitions(Catalog *catalog, const Call *call, const Name *name, Stored *table,
                                const PartitionQuery *query, PartitionSet *out, GError **error)
 {
@@ -238,12 +248,10 @@ bool metastore_scan_partitions(Catalog *catalog, const Call *call, const Name *n
                  .prefix = prefix,
                  .batches = batches,
                  .recent = recent,
+                 .batch_size = choose_batch_size(store, table->record),
                  .file = -1,
                  .out = out};
 
-    scan.batch_size = 1 + BATCH_CELLS / (FIXED_CELLS + json_array_size(hive_columns(table->record)));
-    if (store->partition_limit > 0)
-        scan.batch_size = MIN(scan.batch_size, (size_t)store->partition_limit);
     g_mutex_init(&scan.lock);
     bool done = run(&scan, call, query, error);
     g_mutex_clear(&scan.lock);

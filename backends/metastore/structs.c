@@ -28,13 +28,14 @@ static const ThriftSpec skew = {
                    THRIFT_ALWAYS(2, "skewedColumnValues", THRIFT_LIST_OF(thrift_texts)),
                    THRIFT_ALWAYS(3, SKEW_MAP, THRIFT_MAP_OF(thrift_texts, thrift_text)))};
 
+/* Empty lists and maps are sent too: the server spends six SQL statements on each that is left out. */
 const ThriftSpec hive_descriptor = {THRIFT_MEMBERS(
     THRIFT_ALWAYS(1, "columns", THRIFT_LIST_OF(column)), THRIFT_FIELD(2, "location", thrift_text),
     THRIFT_FIELD(3, "inputFormat", thrift_text), THRIFT_FIELD(4, "outputFormat", thrift_text),
     THRIFT_ALWAYS(5, "compressed", thrift_bool), THRIFT_ALWAYS(6, "numberOfBuckets", thrift_i32),
     THRIFT_ALWAYS(7, "serdeInfo", serde), THRIFT_ALWAYS(8, "bucketColumns", thrift_texts),
     THRIFT_ALWAYS(9, "sortColumns", THRIFT_LIST_OF(order)), THRIFT_ALWAYS(10, "parameters", thrift_text_map),
-    THRIFT_FIELD(11, "skewedInfo", skew), THRIFT_ALWAYS(12, "storedAsSubDirectories", thrift_bool))};
+    THRIFT_ALWAYS(11, "skewedInfo", skew), THRIFT_ALWAYS(12, "storedAsSubDirectories", thrift_bool))};
 
 const ThriftSpec hive_table = {THRIFT_MEMBERS(
     RPC_OBJECT(1), RPC_DB(2), THRIFT_FIELD(3, "owner", thrift_text),
