@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # What is particular to a running metastore, on each version. The rest is in tests/conformance.
+# shellcheck disable=SC2030,SC2031,SC2153 # The checks are functions that on_each calls.
 
 load lib/common
 load lib/thrift

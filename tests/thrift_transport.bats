@@ -49,7 +49,7 @@ certify() {
     certify stranger
     openssl pkcs12 -export -in server.pem -inkey server.key -out server.p12 -passout "pass:$TEST_PASSWORD"
     start_server thrift4.secure hive.metastore.use.SSL=true "hive.metastore.keystore.path=$PWD/server.p12" \
-        "hive.metastore.keystore.password=$TEST_PASSWORD" hive.metastore.authentication=CONFIG \
+        "hive.metastore.keystore.password=$TEST_PASSWORD" hive.metastore.authentication=CONFIG hive.metastore.execute.setugi=false \
         hive.metastore.authentication.config.username=alice "hive.metastore.authentication.config.password=$TEST_PASSWORD"
     local named=${SOURCE/127.0.0.1/localhost} login=sasl=plain,user=alice,password_file=password
     echo "$TEST_PASSWORD" >password

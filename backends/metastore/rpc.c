@@ -10,7 +10,7 @@ static const Method get_config_value = {
     "get_config_value",
     &THRIFT_STRUCT_OF(THRIFT_FIELD(1, "key", thrift_text), THRIFT_ALWAYS(2, "fallback", thrift_text)),
     .result = &thrift_text,
-    .errors = {EACCES},
+    .errors = {EPERM},
 };
 
 json_t *rpc_scoped(const Metastore *store, const Name *name, const json_t *fields)
@@ -131,7 +131,7 @@ char *rpc_setting(Metastore *store, const Call *call, const char *key, GError **
     GError *failure = NULL;
     g_autoptr(json_t) value =
         rpc_get(store, call, &get_config_value, NULL, json_pack("{ss}", "key", key), &failure);
-    if (!rpc_forgive(failure, EACCES, error))
+    if (!rpc_forgive(failure, EPERM, error))
         return NULL;
     return g_strstrip(g_strdup(json_is_string(value) ? json_string_value(value) : ""));
 }
