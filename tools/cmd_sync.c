@@ -60,6 +60,7 @@ static bool parse_flags(Flags *flags, int *argc, char ***argv, GError **error)
         FLAG("delete", 0, &flags->delete, "remove what sync wrote and the source has dropped"),
         {"max-delete", 0, 0, G_OPTION_ARG_INT64, &flags->max_delete, "delete nothing if it is over N objects",
          "N"},
+        FLAG("rows", 0, &flags->rows, "between catalogs, also copy the rows that tables point at"),
         FLAG("watch", 0, &flags->watch, "keep the target in step until interrupted"),
         {"interval", 0, 0, G_OPTION_ARG_DOUBLE, &flags->interval,
          "between two looks (0.25 with a log, else 5)", "SECONDS"},

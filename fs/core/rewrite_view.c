@@ -61,7 +61,7 @@ char *rewrite_sql(const Renaming *renaming, const char *sql, ViewDialect dialect
             return NULL;
         }
         g_autofree char *lower = g_ascii_strdown(name, -1);
-        if (kind == RECORD_TABLE && g_hash_table_contains(locals, lower)) {
+        if (kind == RECORD_TABLE && !renaming->strip && g_hash_table_contains(locals, lower)) {
             error_set(error, EINVAL, "it already uses '%s' as an alias", name);
             return NULL;
         }

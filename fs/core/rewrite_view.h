@@ -9,7 +9,8 @@
 typedef struct Renaming {
     const char *database_prefix; /* "" for none */
     const char *table_prefix;
-    bool strip; /* takes the prefixes off the names that have them */
+    bool strip; /* takes the prefixes off the names that have them; the caller checks that the way back leads
+                   here */
 } Renaming;
 
 /* The new name of an object of this kind; NULL if it lacks a prefix to strip. The caller frees it. */

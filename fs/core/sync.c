@@ -59,6 +59,8 @@ bool sync_round(Sync *sync, SyncScope *scope, SyncMode mode, GError **error)
 
 static void sync_release(Sync *sync)
 {
+    g_clear_pointer(&sync->from.rows, row_finder_free);
+    g_clear_pointer(&sync->to.rows, row_finder_free);
     sync_places_free(sync->places);
     rewrite_rules_free(sync->rules);
     sync_memory_free(sync->memory);
@@ -68,7 +70,10 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Sync, sync_release)
 
 static SyncSide side_of(Source *source, const Call *cancel)
 {
-    return (SyncSide){source, source->catalog, {source->call.timeout_ms, cancel->cancelled, cancel->data}};
+    return (SyncSide){source,
+                      source->catalog,
+                      source->catalog ? row_finder_new(source) : NULL,
+                      {source->call.timeout_ms, cancel->cancelled, cancel->data}};
 }
 
 static bool set_up(Sync *sync, GError **error)

@@ -6,10 +6,12 @@
  *   sync_batches.c    reads the records in batches, and spreads the objects over threads
  *   sync_object.c     decides about one database, table or function, and writes it
  *   sync_partitions.c the same for a table's partitions
+ *   sync_rows.c       and for its rows
  *   sync_sequences.c  a pass over sequences */
 #pragma once
 
 #include "fs/core/rewrite_rules.h"
+#include "fs/core/rows.h"
 #include "fs/core/sync.h"
 #include "fs/core/sync_memory.h"
 #include "fs/core/sync_places.h"
@@ -18,6 +20,7 @@
 typedef struct SyncSide {
     Source *source;
     Catalog *catalog;
+    RowFinder *rows;
     Call call;
 } SyncSide;
 
@@ -104,6 +107,9 @@ void sync_job_prepare(SyncJob *job); /* once `original` is read */
 void sync_job_decide(SyncJob *job);  /* once `current` is read; the memory is then flushed */
 void sync_job_finish(SyncJob *job);
 
+/* Whether `current` is what is wanted. */
+bool sync_job_is_in_step(const SyncJob *job);
+
 /* Reports a failure, and notes that the object must be tried again. */
 void sync_fail(SyncPass *pass, SyncKind kind, const Name *from, const Name *to, const GError *error);
 
@@ -118,6 +124,15 @@ bool sync_partitions(SyncJob *job, GError **error);
 
 /* Counts the partitions of `current`, and those of them that sync did not write. */
 bool sync_count_partitions(SyncJob *job, size_t *count, size_t *foreign, GError **error);
+
+/* sync_rows.c: copies a table's rows, if they belong to one of the stores or the user asks. */
+bool sync_rows(SyncJob *job, GError **error);
+
+/* Sets `*foreign` if dropping `current` would destroy rows that sync did not leave there. */
+bool sync_has_foreign_rows(SyncJob *job, bool *foreign, GError **error);
+
+/* A record without what the target derives from the rows, such as sampled columns. The caller releases it. */
+json_t *sync_comparable(const Sync *sync, const json_t *record);
 
 /* sync_sequences.c */
 bool sync_sequences(Sync *sync, GError **error);

@@ -9,6 +9,8 @@
 
 enum { MEMORY_VERSION = 1, MARKS_PER_ROW = 1 << 14, BUSY_MS = 10000 };
 
+#define ROWS_KIND "rows"
+
 static const char schema[] =
     "BEGIN;"
     "CREATE TABLE objects (kind TEXT, database TEXT, name TEXT, now INTEGER, next INTEGER,"
@@ -63,14 +65,18 @@ static bool failed(SyncMemory *memory, GError **error)
 typedef sqlite3_stmt Running;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Running, sqlite3_reset)
 
-static Running *start(SyncMemory *memory, Query query, const Name *name)
+static Running *start_as(SyncMemory *memory, Query query, const Name *name, const char *kind)
 {
     sqlite3_stmt *statement = memory->queries[query];
-    const char *texts[] = {name->kind == RECORD_DATABASE ? "" : name->database, name_own(name),
-                           name_kind(name->kind)};
+    const char *texts[] = {name->kind == RECORD_DATABASE ? "" : name->database, name_own(name), kind};
     for (int i = 0; i < MIN(3, sqlite3_bind_parameter_count(statement)); i++)
         sqlite3_bind_text(statement, i + 1, texts[i], -1, SQLITE_STATIC);
     return statement;
+}
+
+static Running *start(SyncMemory *memory, Query query, const Name *name)
+{
+    return start_as(memory, query, name, name_kind(name->kind));
 }
 
 static bool run(SyncMemory *memory, Running *statement, GError **error)
@@ -171,10 +177,10 @@ void sync_memory_free(SyncMemory *memory)
     g_free(memory);
 }
 
-bool sync_memory_get(SyncMemory *memory, const Name *name, SyncNote *note, GError **error)
+static bool get_note(SyncMemory *memory, const Name *name, const char *kind, SyncNote *note, GError **error)
 {
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&memory->lock);
-    g_autoptr(Running) query = start(memory, GET, name);
+    g_autoptr(Running) query = start_as(memory, GET, name, kind);
     int result = sqlite3_step(query);
     *note = (SyncNote){0};
     if (result == SQLITE_ROW)
@@ -183,7 +189,7 @@ bool sync_memory_get(SyncMemory *memory, const Name *name, SyncNote *note, GErro
     return result == SQLITE_ROW || result == SQLITE_DONE || failed(memory, error);
 }
 
-bool sync_memory_set(SyncMemory *memory, const Name *name, SyncNote note, GError **error)
+static bool set_note(SyncMemory *memory, const Name *name, const char *kind, SyncNote note, GError **error)
 {
     if (!memory->writable)
         return true;
@@ -191,12 +197,34 @@ bool sync_memory_set(SyncMemory *memory, const Name *name, SyncNote note, GError
     if (!begin(memory, error))
         return false;
     if (!note.now && !note.next)
-        return run(memory, start(memory, FORGET, name), error) &&
-               (name->kind != RECORD_TABLE || run(memory, start(memory, FORGET_MARKS, name), error));
-    Running *query = start(memory, SET, name);
+        return run(memory, start_as(memory, FORGET, name, kind), error) &&
+               (!g_str_equal(kind, name_kind(RECORD_TABLE)) ||
+                (run(memory, start(memory, FORGET_MARKS, name), error) &&
+                 run(memory, start_as(memory, FORGET, name, ROWS_KIND), error)));
+    Running *query = start_as(memory, SET, name, kind);
     sqlite3_bind_int64(query, 4, (sqlite3_int64)note.now);
     sqlite3_bind_int64(query, 5, (sqlite3_int64)note.next);
     return run(memory, query, error);
+}
+
+bool sync_memory_get(SyncMemory *memory, const Name *name, SyncNote *note, GError **error)
+{
+    return get_note(memory, name, name_kind(name->kind), note, error);
+}
+
+bool sync_memory_set(SyncMemory *memory, const Name *name, SyncNote note, GError **error)
+{
+    return set_note(memory, name, name_kind(name->kind), note, error);
+}
+
+bool sync_memory_get_rows(SyncMemory *memory, const Name *name, SyncNote *note, GError **error)
+{
+    return get_note(memory, name, ROWS_KIND, note, error);
+}
+
+bool sync_memory_set_rows(SyncMemory *memory, const Name *name, SyncNote note, GError **error)
+{
+    return set_note(memory, name, ROWS_KIND, note, error);
 }
 
 GArray *sync_memory_marks(SyncMemory *memory, const Name *name, GError **error)

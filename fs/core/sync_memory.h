@@ -24,8 +24,12 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(SyncMemory, sync_memory_free)
 
 bool sync_memory_get(SyncMemory *memory, const Name *name, SyncNote *note, GError **error);
 
-/* An empty note forgets the object, with its partitions. */
+/* An empty note forgets the object, with its partitions and rows. */
 bool sync_memory_set(SyncMemory *memory, const Name *name, SyncNote note, GError **error);
+
+/* The same for a table's rows. */
+bool sync_memory_get_rows(SyncMemory *memory, const Name *name, SyncNote *note, GError **error);
+bool sync_memory_set_rows(SyncMemory *memory, const Name *name, SyncNote note, GError **error);
 
 /* The sorted marks of a table's partitions, in a new array; NULL on failure. */
 GArray *sync_memory_marks(SyncMemory *memory, const Name *name, GError **error);

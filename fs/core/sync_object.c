@@ -31,6 +31,19 @@ bool sync_checks(const Sync *sync)
     return target->ops->check && (sync->settings->dry_run || target->traits.limits);
 }
 
+static Fingerprint fingerprint_of(const Sync *sync, const json_t *record)
+{
+    g_autoptr(json_t) comparable = sync_comparable(sync, record);
+    return fingerprint_record(comparable);
+}
+
+bool sync_job_is_in_step(const SyncJob *job)
+{
+    g_autoptr(json_t) current = sync_comparable(job->pass->sync, job->current ? job->current->record : NULL);
+    g_autoptr(json_t) wanted = sync_comparable(job->pass->sync, job->wanted);
+    return json_same(current, wanted);
+}
+
 void sync_job_prepare(SyncJob *job)
 {
     Sync *sync = job->pass->sync;
@@ -45,7 +58,7 @@ void sync_job_prepare(SyncJob *job)
     sync_places_add_record(sync->places, job->from.kind, job->original->record);
     job->wanted = rewrite_record(sync->rules, &sync->rules->forward, job->from.kind, job->original->record,
                                  &job->failure);
-    job->fingerprint = fingerprint_record(job->wanted);
+    job->fingerprint = fingerprint_of(sync, job->wanted);
     job->trusted = job->pass->mode == SYNC_QUICK && job->wanted && !job->note.next &&
                    sync_note_match(job->note, job->fingerprint);
 }
@@ -53,7 +66,8 @@ void sync_job_prepare(SyncJob *job)
 /* The note's fingerprint of what the target has; 0 if that is somebody else's work. */
 static Fingerprint own_state(const SyncJob *job)
 {
-    return job->current ? sync_note_match(job->note, fingerprint_record(job->current->record)) : 0;
+    return job->current ? sync_note_match(job->note, fingerprint_of(job->pass->sync, job->current->record))
+                        : 0;
 }
 
 static void remember(SyncJob *job, SyncNote note)
@@ -89,7 +103,7 @@ void sync_job_decide(SyncJob *job)
     if (!job->current) {
         job->outcome = SYNC_CREATED;
         remember(job, (SyncNote){job->fingerprint | SYNC_WROTE, 0});
-    } else if (json_same(job->current->record, job->wanted)) {
+    } else if (sync_job_is_in_step(job)) {
         Fingerprint known = sync_note_match(job->note, job->fingerprint);
         remember(job, (SyncNote){known ? known : job->fingerprint, 0});
     } else {
@@ -129,11 +143,16 @@ static bool delete_object(SyncJob *job, GError **error)
 {
     Sync *sync = job->pass->sync;
     size_t partitions = 0, foreign = 0;
-    if (job->to.kind == RECORD_TABLE && !sync_count_partitions(job, &partitions, &foreign, error))
+    bool foreign_rows = false;
+    if (job->to.kind == RECORD_TABLE && (!sync_count_partitions(job, &partitions, &foreign, error) ||
+                                         !sync_has_foreign_rows(job, &foreign_rows, error)))
         return false;
-    if (foreign > 0 && !sync->settings->overwrite) {
-        g_autofree char *reason = g_strdup_printf(
-            "the source has dropped it, but sync did not write %zu of its partitions", foreign);
+    if ((foreign > 0 || foreign_rows) && !sync->settings->overwrite) {
+        g_autofree char *reason =
+            foreign_rows
+                ? g_strdup("the source has dropped it, but its rows were changed at the target")
+                : g_strdup_printf("the source has dropped it, but sync did not write %zu of its partitions",
+                                  foreign);
         tell(job, (SyncEvent){SYNC_TABLE, SYNC_CONFLICT, .reason = reason});
         return true;
     }
@@ -184,6 +203,8 @@ static void sync_contents(SyncJob *job)
     g_autoptr(GError) error = NULL;
     if (!sync_partitions(job, &error))
         sync_fail(job->pass, SYNC_PARTITION, &job->from, &job->to, error);
+    else if (!sync_rows(job, &error))
+        sync_fail(job->pass, SYNC_ROW, &job->from, &job->to, error);
 }
 
 void sync_job_finish(SyncJob *job)

@@ -302,7 +302,7 @@ static bool read_target(Work *work, GError **error)
     if (job->trusted) {
         if (!catalog_get(to->catalog, &to->call, &job->to, &job->current, error))
             return false;
-        if (!job->current || !json_same(job->current->record, job->wanted))
+        if (!sync_job_is_in_step(job))
             return error_fail(error, ESTALE, "its table was changed at the target");
     }
     if (!work->partial)

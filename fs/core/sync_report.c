@@ -157,6 +157,8 @@ static void append_text(GString *out, const SyncEvent *event, const json_t *diff
     if (event->count)
         g_string_append_printf(out, "%zu %s%s of ", event->count, kinds[event->kind],
                                event->count == 1 ? "" : "s");
+    else if (event->kind == SYNC_ROW || (event->kind == SYNC_PARTITION && !event->partition))
+        g_string_append_printf(out, "%ss of ", kinds[event->kind]);
     else if (name)
         g_string_append_printf(out, "%s ", kinds[event->kind]);
     if (name)
