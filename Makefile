@@ -24,7 +24,7 @@ OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o)
 UNITS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/*_test.c))
 DRIVERS := $(patsubst backends/%/driver.c,%,$(filter backends/%/driver.c,$(SOURCES)))
 COMMANDS := $(patsubst tools/cmd_%.c,%,$(filter tools/cmd_%.c,$(SOURCES)))
-LISTS := '-DDRIVERS=$(DRIVERS:%=X(%))' '-DCOMMANDS=$(COMMANDS:%=X(%))'
+LISTS := '-DDRIVERS=$(foreach name,$(DRIVERS),X($(name)))' '-DCOMMANDS=$(foreach name,$(COMMANDS),X($(name)))'
 
 LANGUAGE = -std=gnu11 -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -DTHREADED -I. $(PACKAGE_FLAGS) $(CPPFLAGS)
 WARNINGS := -Wall -Wextra -Werror -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla

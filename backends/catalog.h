@@ -126,8 +126,10 @@ typedef struct CatalogTraits {
     int hive_major;       /* 1 to 4 for a Hive metastore; else 0 */
     bool lists_records;   /* `read` costs as much for a batch as for one, so reading ahead pays */
     size_t width;         /* how many tables are worth working on at once */
-    const char *needed_parameter; /* a partition parameter that the server adds if it is missing, or NULL */
-    Rows *rows;                   /* the rows, if this store owns them; else NULL */
+    /* A partition parameter that the server adds if it is missing, or NULL. With "", every partition is
+     * adapted. */
+    const char *needed_parameter;
+    Rows *rows; /* the rows, if this store owns them; else NULL */
 } CatalogTraits;
 
 struct Catalog {
