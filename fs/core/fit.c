@@ -82,7 +82,7 @@ static json_t *prepare(Fit *fit, const Call *call, const Name *name, const json_
                        json_t **note, GError **error)
 {
     Stored *raw = previous ? previous->below : NULL;
-    if ((!previous && !fit_check_name(&fit->target, name->kind, name_own(name), error)) ||
+    if ((!previous && !fit_check_name(&fit->base.traits, name->kind, name_own(name), error)) ||
         !fit_check_hidden(&fit->target, name->kind, record, error) ||
         !check_keys_stay(fit, call, name, record, raw, error))
         return NULL;

@@ -128,7 +128,7 @@ const Partition *partition_fitter_fit(PartitionFitter *fitter, const Call *call,
     if (!traits->limits && !traits->live && !target->store->ops->adapt)
         return partition;
     const Translation *layout = fit_layout(fitter, call, name, partition->layout, error);
-    if (!layout || !fit_check_name(target, RECORD_PARTITION, partition->name, error))
+    if (!layout || !fit_check_name(traits, RECORD_PARTITION, partition->name, error))
         return NULL;
     if (json_object_size(layout->note) == 0 && head_fits(fitter, partition))
         return partition;

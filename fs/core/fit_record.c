@@ -116,9 +116,8 @@ json_t *fit_record(const FitTarget *target, const Call *call, const Name *name, 
     return fitted;
 }
 
-bool fit_check_name(const FitTarget *target, RecordKind kind, const char *name, GError **error)
+bool fit_check_name(const CatalogTraits *traits, RecordKind kind, const char *name, GError **error)
 {
-    const CatalogTraits *traits = &target->store->traits;
     const Limit *limit = limits_of_name(traits->limits, kind);
     if (!limit_check_text(limit, name, error))
         return error_prefix(error, "%s cannot hold the %s's name: ", traits->label, name_kind(kind));

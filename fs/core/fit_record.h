@@ -16,7 +16,7 @@ json_t *fit_record(const FitTarget *target, const Call *call, const Name *name, 
                    const json_t *record, Stored *previous, json_t **note, GError **error);
 
 /* Fails if the store cannot hold an object of this name as it is spelled. */
-bool fit_check_name(const FitTarget *target, RecordKind kind, const char *name, GError **error);
+bool fit_check_name(const CatalogTraits *traits, RecordKind kind, const char *name, GError **error);
 
 /* The fields that `-o with=` keeps out of this mount, for a kind of record; NULL-terminated. */
 const char *const *fit_hidden_fields(const FitTarget *target, RecordKind kind);

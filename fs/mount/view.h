@@ -54,6 +54,8 @@ typedef struct Writing {
     const Fingerprint *based_on;
     /* For a spooled file that is being checked: the finished intake of the definition that it waited for. */
     const Intake *definition;
+    /* The file is bound for the spool, so only its syntax can be checked. See `checks_while_waiting`. */
+    bool waiting;
 } Writing;
 
 /* A file whose every open gives new bytes. One thread at a time uses it. Embedded first in a view's own. */
@@ -103,8 +105,12 @@ typedef struct Kind {
     bool defines;
     /* Whether it must wait in the spool, because its definition has not come. */
     bool (*must_wait)(View *view, const Call *call, const Path *path, bool *wait, GError **error);
-    /* Optional. The mount is reading its way through a directory and will soon want this file. Names the one
-     * that comes `ahead` places after it, or gives NULL. The caller frees it. */
+    bool checks_while_waiting; /* `begin` takes Writing.waiting */
+    /* Optional. The name of a sibling that comes into being with this file. It stays hidden for a moment from
+     * the process that created this one, which may be about to create it too. The caller frees it. */
+    char *(*twin)(View *view, const Path *path);
+    /* Optional. The mount is reading its way through a directory and will soon want this file. Gives the path
+     * of the one that comes `ahead` places after it, or gives NULL. The caller frees it. */
     char *(*successor)(View *view, const Path *path, size_t ahead);
 } Kind;
 
@@ -119,4 +125,5 @@ typedef struct ViewOps {
 /* Embedded first in each view's own struct. */
 struct View {
     const ViewOps *ops;
+    size_t read_ahead; /* the most files to render ahead of need */
 };
