@@ -47,7 +47,7 @@ static bool scan_restored(Pass *pass, Stored *table, const PartitionQuery *query
     Catalog *store = pass->fit->target.store;
     partition_set_filter(out, restore, pass);
     bool scanned =
-        store->ops->scan_partitions(store, pass->call, pass->name, table->below, query, out, error);
+        store->ops->scan_partitions(store, pass->call, pass->name, (table->below ? table->below : table), query, out, error);
     partition_set_filter(out, NULL, NULL);
     return scanned;
 }
@@ -170,6 +170,6 @@ bool fit_put_partitions(Catalog *catalog, const Call *call, const Name *name, St
     Catalog *store = pass.fit->target.store;
     return fit_set(&pass, changes->added, &added, error) &&
            fit_set(&pass, whole ? whole : changes->updated, &updated, error) &&
-           store->ops->put_partitions(store, call, name, table->below,
+           store->ops->put_partitions(store, call, name, (table->below ? table->below : table),
                                       &(PartitionChanges){added, updated, changes->dropped, NULL}, error);
 }

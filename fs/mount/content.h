@@ -47,5 +47,6 @@ bool content_fingerprint(Content *content, const Call *call, Fingerprint *finger
 bool content_read(Content *content, const Call *call, guint64 offset, char *bytes, size_t *length,
                   GError **error);
 
-/* The bytes of memory or disk that it takes. */
+/* The bytes that it takes: of memory if they are fewer than CONTENT_MEMORY_BYTES, and else of disk. */
+enum { CONTENT_MEMORY_BYTES = 1 << 20 };
 guint64 content_footprint(Content *content);

@@ -15,7 +15,7 @@ ViewRows *view_catalog_rows(View *view);
 
 /* The name of the database or table that a path lies in. */
 typedef struct PathName {
-    Name name;
+    Name name; /* owns its strings */
 } PathName;
 
 /* `depth` is 1 for the database and 2 for the table. */
@@ -46,6 +46,7 @@ void view_catalog_forget(View *view, const Path *path);
 typedef struct Definition {
     Intake base;
     View *view;
+    Path path; /* owns its text */
     PathName name;
     json_t *record; /* canonical; NULL until it has come */
     bool has_base;

@@ -1,0 +1,260 @@
+#include "fs/mount/facts.h"
+
+#include "fs/mount/path.h"
+#include "fs/mount/view_catalog.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum { MOST_FACTS = 8192, MOST_WEIGHT = 32 << 20, MOST_LISTINGS = 16, MISSES_BEFORE_LISTING = 8 };
+
+typedef struct Fact {
+    Facts *facts;
+    const char *path; /* its key */
+    Stored *stored;
+    bool flag;
+    size_t weight;
+    gint64 learned;
+    GList age;
+} Fact;
+
+/* One database's tables. */
+typedef struct Order {
+    GPtrArray *names; /* NULL until it was listed */
+    size_t misses;
+    size_t next;  /* the place after the last batch that was read */
+    size_t batch; /* that batch's size */
+} Order;
+
+struct Facts {
+    Catalog *catalog;
+    gint64 ttl_us;
+    GMutex lock;
+    /* The rest is guarded by `lock`. */
+    GTree *known;
+    GQueue by_age;
+    size_t weight;
+    GHashTable *orders;
+    guint64 epoch;
+};
+
+static void fact_free(void *data)
+{
+    Fact *fact = data;
+    g_queue_unlink(&fact->facts->by_age, &fact->age);
+    fact->facts->weight -= fact->weight;
+    stored_unref(fact->stored);
+    g_free(fact);
+}
+
+static void order_free(void *data)
+{
+    g_clear_pointer(&((Order *)data)->names, g_ptr_array_unref);
+    g_free(data);
+}
+
+Facts *facts_new(Catalog *catalog, int ttl_ms)
+{
+    Facts facts = {.catalog = catalog, .ttl_us = ttl_ms * G_TIME_SPAN_MILLISECOND, .known = path_tree_new(fact_free),
+                   .orders = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, order_free)};
+    return g_memdup2(&facts, sizeof facts);
+}
+
+void facts_free(Facts *facts)
+{
+    if (!facts)
+        return;
+    g_tree_unref(facts->known);
+    g_hash_table_unref(facts->orders);
+    g_mutex_clear(&facts->lock);
+    g_free(facts);
+}
+
+/* Roughly the bytes that a value takes. */
+static size_t weigh(const json_t *value)
+{
+    size_t weight = (json_is_object(value) ? 300 : 100) + json_string_length(value);
+    const char *key;
+    json_t *member;
+    json_object_foreach ((json_t *)value, key, member)
+        weight += weigh(member);
+    for (size_t i = 0; i < json_array_size(value); i++)
+        weight += weigh(json_array_get(value, i));
+    return weight;
+}
+
+static size_t learn(Facts *facts, guint64 epoch, const char *path, Stored *stored, bool flag)
+{
+    size_t weight = stored ? weigh(stored->record) : 0;
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&facts->lock);
+    if (epoch != facts->epoch)
+        return weight;
+    Fact *fact = g_new(Fact, 1);
+    *fact = (Fact){facts, g_strdup(path), stored_ref(stored), flag, weight, g_get_monotonic_time(), {.data = fact}};
+    g_tree_replace(facts->known, (char *)fact->path, fact);
+    g_queue_push_tail_link(&facts->by_age, &fact->age);
+    facts->weight += weight;
+    for (Fact *oldest; (oldest = g_queue_peek_head(&facts->by_age)) != fact;) {
+        if (facts->by_age.length <= MOST_FACTS && facts->weight <= MOST_WEIGHT && fact->learned - oldest->learned < facts->ttl_us)
+            break;
+        g_tree_remove(facts->known, oldest->path);
+    }
+    return weight;
+}
+
+static bool recall(Facts *facts, const char *path, Stored **stored, bool *flag)
+{
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&facts->lock);
+    const Fact *fact = g_tree_lookup(facts->known, path);
+    if (!fact || g_get_monotonic_time() - fact->learned >= facts->ttl_us)
+        return false;
+    if (stored)
+        *stored = stored_ref(fact->stored);
+    if (flag)
+        *flag = fact->flag;
+    return true;
+}
+
+guint64 facts_epoch(Facts *facts)
+{
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&facts->lock);
+    return facts->epoch;
+}
+
+void facts_note_flag(Facts *facts, guint64 epoch, const char *path, bool flag)
+{
+    learn(facts, epoch, path, NULL, flag);
+}
+
+bool facts_find_flag(Facts *facts, const char *path, bool *flag)
+{
+    return recall(facts, path, NULL, flag);
+}
+
+void facts_forget(Facts *facts, const Path *path, size_t depth)
+{
+    g_autofree char *folder = path_head(path, depth);
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&facts->lock);
+    path_tree_prune(facts->known, folder);
+    facts->epoch++;
+}
+
+static Order *order_of(Facts *facts, const char *database)
+{
+    Order *order = g_hash_table_lookup(facts->orders, database);
+    if (order)
+        return order;
+    if (g_hash_table_size(facts->orders) == MOST_LISTINGS)
+        g_hash_table_remove_all(facts->orders);
+    g_hash_table_insert(facts->orders, g_strdup(database), order = g_new0(Order, 1));
+    return order;
+}
+
+static bool find_place(const Order *order, const char *table, size_t *place)
+{
+    const GPtrArray *names = order ? order->names : NULL;
+    void **found = names && names->len > 0 ? bsearch(&table, names->pdata, names->len, sizeof table, name_compare_indirect) : NULL;
+    if (found)
+        *place = (size_t)(found - names->pdata);
+    return found != NULL;
+}
+
+GPtrArray *facts_list(Facts *facts, const Call *call, const Path *path, GError **error)
+{
+    g_autofree char *database = path->depth > 0 ? name_unescape(path->parts[0]) : NULL;
+    GPtrArray *names = catalog_list(facts->catalog, call, database, error);
+    if (!names)
+        return NULL;
+    for (guint i = 0; i < names->len; i++) {
+        g_autofree char *name = names->pdata[i];
+        names->pdata[i] = name_escape(name);
+    }
+    g_ptr_array_sort(names, name_compare_indirect);
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&facts->lock);
+    if (database) {
+        Order *order = order_of(facts, path->parts[0]);
+        g_clear_pointer(&order->names, g_ptr_array_unref);
+        order->names = g_ptr_array_ref(names);
+    }
+    return names;
+}
+
+char *facts_table_after(Facts *facts, const Path *path, size_t ahead)
+{
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&facts->lock);
+    const Order *order = g_hash_table_lookup(facts->orders, path->parts[0]);
+    size_t place;
+    return find_place(order, path->parts[1], &place) && place + ahead < order->names->len
+               ? path_join(path->parts[0], order->names->pdata[place + ahead])
+               : NULL;
+}
+
+/* rsync looks its target's tables up one by one without listing them. Their order lets us read ahead there too. */
+static void learn_order(Facts *facts, const Call *call, const Path *path)
+{
+    g_mutex_lock(&facts->lock);
+    Order *order = order_of(facts, path->parts[0]);
+    bool is_due = !order->names && ++order->misses == MISSES_BEFORE_LISTING;
+    g_mutex_unlock(&facts->lock);
+    g_autoptr(GPtrArray) names = is_due ? facts_list(facts, call, path, NULL) : NULL;
+}
+
+/* Adds the tables that a reader who goes in order will want next: twice as many as the last time. */
+static void add_followers(Facts *facts, const Path *path, GPtrArray *names)
+{
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&facts->lock);
+    Order *order = g_hash_table_lookup(facts->orders, path->parts[0]);
+    size_t place;
+    if (!find_place(order, path->parts[1], &place))
+        return;
+    bool in_order = place <= order->next && place + order->batch > order->next;
+    order->batch = in_order ? MIN(2 * order->batch, CATALOG_READ_BATCH) : 2;
+    order->next = MIN(place + order->batch, order->names->len);
+    for (size_t i = place + 1; i < order->next; i++)
+        g_ptr_array_add(names, name_unescape(order->names->pdata[i]));
+}
+
+/* Large records come in smaller batches, so that they do not push one another out. */
+static void limit_batch(Facts *facts, const Path *path, size_t weight)
+{
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&facts->lock);
+    Order *order = g_hash_table_lookup(facts->orders, path->parts[0]);
+    if (order && weight > MOST_WEIGHT / 8)
+        order->batch = MAX(order->batch / 2, 1);
+}
+
+bool facts_record(Facts *facts, const Call *call, const Path *path, size_t depth, bool fresh, Stored **stored, GError **error)
+{
+    g_autofree char *key = path_head(path, depth);
+    *stored = NULL;
+    if (!fresh && recall(facts, key, stored, NULL))
+        return true;
+    g_auto(PathName) own = path_name(path, depth);
+    g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);
+    g_ptr_array_add(names, g_strdup(name_own(&own.name)));
+    if (depth == 2 && !fresh && facts->ttl_us > 0) {
+        learn_order(facts, call, path);
+        if (facts->catalog->traits.lists_records)
+            add_followers(facts, path, names);
+    }
+    g_ptr_array_add(names, NULL);
+
+    guint64 epoch = facts_epoch(facts);
+    g_autoptr(GPtrArray) found = stored_array_new();
+    if (!facts->catalog->ops->read(facts->catalog, call, own.name.kind, depth == 2 ? own.name.database : NULL,
+                                   (const char *const *)names->pdata, found, error))
+        return false;
+    size_t weight = 0;
+    for (guint i = 0; i < found->len; i++) {
+        Stored *one = found->pdata[i];
+        g_autofree char *name = name_escape(one->name);
+        g_autofree char *other = path_join(path->parts[0], name);
+        if (strcmp(one->name, name_own(&own.name)) == 0)
+            *stored = stored_ref(one);
+        else
+            weight += learn(facts, epoch, other, one, false);
+    }
+    learn(facts, epoch, key, *stored, false);
+    limit_batch(facts, path, weight);
+    return true;
+}
