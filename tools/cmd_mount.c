@@ -57,7 +57,8 @@ static void on_ready(void *data)
 {
     Launch *launch = data;
     if (launch->is_catalog && isatty(STDERR_FILENO) && !options_flag(launch->options, "browse"))
-        g_printerr("Each table also has partitions/, table.sql and rows.jsonl, which open by name but are not listed.\n"
+        g_printerr("Each table also has partitions/, table.sql and rows.jsonl, which open by name but are "
+                   "not listed.\n"
                    "Mount with -o browse to list them. State and errors are in %s/" REPORT_FOLDER "/.\n",
                    launch->mountpoint);
     g_auto(Fd) nothing = open("/dev/null", O_RDWR | O_CLOEXEC);
@@ -84,7 +85,8 @@ static bool serve(Launch *launch, GError **error)
     if (!source)
         return false;
     /* The daemon would wait for itself. */
-    g_autofree char *folder = realpath(launch->source + (g_str_has_prefix(launch->source, "seq:") ? strlen("seq:") : 0), NULL);
+    g_autofree char *folder =
+        realpath(launch->source + (g_str_has_prefix(launch->source, "seq:") ? strlen("seq:") : 0), NULL);
     if (folder && path_within(folder, launch->mountpoint))
         return error_fail(error, EINVAL, "the source lies in the mount point: choose another one");
     const char *log = options_text(source->options, "log", NULL);
@@ -95,8 +97,8 @@ static bool serve(Launch *launch, GError **error)
     return mount && kernel_serve(mount, launch->debug, on_ready, launch, error);
 }
 
-/* Forks, before any thread exists. The parent waits until the mount answers or the child has said why not, and
- * stores its exit status. */
+/* Forks, before any thread exists. The parent waits until the mount answers or the child has said why not,
+ * and stores its exit status. */
 static bool fork_daemon(Launch *launch, int *status, GError **error)
 {
     int ends[2];
@@ -120,7 +122,8 @@ static bool find_mountpoint(Launch *launch, const char *given, GError **error)
     struct stat status;
     if (!(launch->mountpoint = realpath(given, NULL)) || stat(given, &status) < 0)
         return error_system(error, "cannot use the mount point %s", given);
-    return S_ISDIR(status.st_mode) || error_fail(error, ENOTDIR, "the mount point %s is not a directory", given);
+    return S_ISDIR(status.st_mode) ||
+           error_fail(error, ENOTDIR, "the mount point %s is not a directory", given);
 }
 
 static int run(int argc, char **argv)
@@ -140,7 +143,8 @@ static int run(int argc, char **argv)
     launch.source = argv[optind];
     g_autoptr(GError) error = NULL;
     int parent_status = -1;
-    if (!find_mountpoint(&launch, argv[optind + 1], &error) || (!launch.foreground && !fork_daemon(&launch, &parent_status, &error)) ||
+    if (!find_mountpoint(&launch, argv[optind + 1], &error) ||
+        (!launch.foreground && !fork_daemon(&launch, &parent_status, &error)) ||
         (parent_status < 0 && !serve(&launch, &error)))
         return command_report(COMMAND_FAILED, error);
     return MAX(parent_status, EXIT_SUCCESS);

@@ -28,11 +28,12 @@ static void print_options(int indent, const OptionSpec *specs)
 
 int usage_help(void)
 {
-    puts(SYNOPSIS "       catalogfs COMMAND [--help] ...\n\n"
-                  "Mounts a data catalog, a table store or sequences as files. Unmount with fusermount3 -u.\n\n"
-                  "  catalogfs /etc/hive/conf/hive-site.xml hive -o ro\n"
-                  "  catalogfs glue:// glue -o region=eu-west-1\n"
-                  "  cp -r hive/sales glue/ && diff -r hive/sales glue/sales\n\nCommands:");
+    puts(SYNOPSIS
+         "       catalogfs COMMAND [--help] ...\n\n"
+         "Mounts a data catalog, a table store or sequences as files. Unmount with fusermount3 -u.\n\n"
+         "  catalogfs /etc/hive/conf/hive-site.xml hive -o ro\n"
+         "  catalogfs glue:// glue -o region=eu-west-1\n"
+         "  cp -r hive/sales glue/ && diff -r hive/sales glue/sales\n\nCommands:");
     for (const Command *const *command = command_list; *command; command++)
         print_row(2, (*command)->name, (*command)->summary);
     puts("\nOptions of a mount:");

@@ -1,4 +1,5 @@
-/* The program's help, built from the tables of its commands, stores and options. Each gives the exit status. */
+/* The program's help, built from the tables of its commands, stores and options. Each gives the exit status.
+ */
 #pragma once
 
 int usage_help(void);

@@ -309,14 +309,18 @@ static void read_statement(DdlTable *table, bool *if_not_exists)
         ddl_fail_expected(scan, "the end, as the file holds one CREATE TABLE");
 }
 
+bool ddl_check_size(size_t length, GError **error)
+{
+    return length <= (size_t)DDL_LIMIT_MB << 20 ||
+           error_fail(error, EFBIG, "a statement may have at most %d MB (write table.json instead)",
+                      DDL_LIMIT_MB);
+}
+
 /* A copy without a byte order mark and comments. */
 static char *clean(const char *text, size_t length, GError **error)
 {
-    if (length > (size_t)DDL_LIMIT_MB << 20) {
-        error_set(error, EFBIG, "a statement may have at most %d MB (write table.json instead)",
-                  DDL_LIMIT_MB);
+    if (!ddl_check_size(length, error))
         return NULL;
-    }
     if (!g_utf8_validate_len(text, length, NULL)) {
         error_set(error, EINVAL, "the statement is not UTF-8 (save it in that encoding)");
         return NULL;

@@ -29,7 +29,12 @@ struct RecordSplit {
 
 RecordSplit *record_split_new(bool lines, const char *list_key, RecordTake take, void *data)
 {
-    RecordSplit split = {.lines = lines, .list_key = list_key, .take = take, .data = data, .line = 1, .pending = g_string_new(NULL)};
+    RecordSplit split = {.lines = lines,
+                         .list_key = list_key,
+                         .take = take,
+                         .data = data,
+                         .line = 1,
+                         .pending = g_string_new(NULL)};
     return g_memdup2(&split, sizeof split);
 }
 
@@ -161,7 +166,8 @@ static bool take_all(RecordSplit *split, const char **at, const char *end, GErro
 {
     for (const char *before = NULL; *at < end && *at != before;) {
         before = *at;
-        if (**at == '{' || split->place == AFTER_WRAPPED_LIST ? !take_record(split, at, end, error) : !take_separator(split, at, end, error))
+        if (**at == '{' || split->place == AFTER_WRAPPED_LIST ? !take_record(split, at, end, error)
+                                                              : !take_separator(split, at, end, error))
             return error_prefix(error, "line %zu: ", split->line);
     }
     return true;

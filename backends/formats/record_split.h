@@ -12,8 +12,8 @@ typedef struct RecordSplit RecordSplit;
 /* Parses the object at `scan`, which starts on `line`, and steps over it. */
 typedef bool (*RecordTake)(JsonScan *scan, size_t line, void *data, GError **error);
 
-/* `list_key` names the member that may wrap the records, or is NULL. In a file of `lines`, a record's first line
- * must be whole or end where a formatter would break it, so that a cut line is caught at once. */
+/* `list_key` names the member that may wrap the records, or is NULL. In a file of `lines`, a record's first
+ * line must be whole or end where a formatter would break it, so that a cut line is caught at once. */
 RecordSplit *record_split_new(bool lines, const char *list_key, RecordTake take, void *data);
 void record_split_free(RecordSplit *split);
 

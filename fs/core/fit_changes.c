@@ -46,8 +46,8 @@ static bool scan_restored(Pass *pass, Stored *table, const PartitionQuery *query
 {
     Catalog *store = pass->fit->target.store;
     partition_set_filter(out, restore, pass);
-    bool scanned =
-        store->ops->scan_partitions(store, pass->call, pass->name, (table->below ? table->below : table), query, out, error);
+    bool scanned = store->ops->scan_partitions(store, pass->call, pass->name,
+                                               (table->below ? table->below : table), query, out, error);
     partition_set_filter(out, NULL, NULL);
     return scanned;
 }

@@ -76,7 +76,9 @@ static bool check_with(const Options *options, GError **error)
 
 static bool check_options(Options *options, const Driver *driver, const OptionSpec *more, GError **error)
 {
-    const OptionSpec *maybe[] = {source_options, driver->options, more};
+    const OptionSpec *maybe[] = {source_options, driver->options, more,
+                                 driver->open_catalog ? rewrite_options : NULL,
+                                 driver->open_catalog ? undo_options : NULL};
     const OptionSpec *tables[G_N_ELEMENTS(maybe) + 1] = {0};
     for (size_t i = 0, count = 0; i < G_N_ELEMENTS(maybe); i++)
         if (maybe[i])
@@ -102,8 +104,10 @@ static bool open_store(Source *source, const Driver *driver, const char *address
     if (driver->open_counters)
         return (source->counters = driver->open_counters(address, source->options, call, error));
     Catalog *catalog = driver->open_catalog(address, source->options, call, error);
-    return catalog &&
-           (source->catalog = fit_wrap(catalog, source->options, options_flag(source->options, "ro")));
+    if (catalog)
+        catalog =
+            undo_wrap(fit_wrap(catalog, source->options, options_flag(source->options, "ro")), source, error);
+    return catalog && (source->catalog = rewrite_wrap(catalog, source->options, error));
 }
 
 Source *source_open(const char *text, const Options *options, const OptionSpec *more, const Call *cancel,

@@ -145,7 +145,8 @@ bool content_append_piece(Content *content, const char *bytes, size_t length, GE
 {
     if (length < SHORTEST_PIECE || length > BLOCK_BYTES)
         return content_append(content, bytes, length, error);
-    bool repeats = length == content->piece_length && memcmp(content->open_block->str + content->piece_at, bytes, length) == 0;
+    bool repeats = length == content->piece_length &&
+                   memcmp(content->open_block->str + content->piece_at, bytes, length) == 0;
     return add_step(content, repeats ? STEP_REPEAT : STEP_PIECE, bytes, length, error);
 }
 
@@ -236,7 +237,8 @@ static size_t expand(const char *steps, size_t stored, size_t skip, char *out, s
     return done;
 }
 
-bool content_read(Content *content, const Call *call, guint64 offset, char *bytes, size_t *length, GError **error)
+bool content_read(Content *content, const Call *call, guint64 offset, char *bytes, size_t *length,
+                  GError **error)
 {
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&content->lock);
     if (!await_byte(content, call, offset, error))
@@ -248,8 +250,8 @@ bool content_read(Content *content, const Call *call, guint64 offset, char *byte
         g_autofree char *loaded = content->memory ? NULL : g_malloc(stored);
         if (loaded && !files_read_at(content->fd, loaded, stored, (off_t)before.stored_end, error))
             return false;
-        done += expand(loaded ? loaded : content->memory->str + before.stored_end, stored, offset + done - before.end,
-                       bytes + done, *length - done);
+        done += expand(loaded ? loaded : content->memory->str + before.stored_end, stored,
+                       offset + done - before.end, bytes + done, *length - done);
     }
     *length = done;
     return true;

@@ -22,7 +22,8 @@ static bool must_wait(const Delivery *delivery, Request *request, bool *wait, GE
 {
     g_auto(Path) path = path_split(delivery->path);
     *wait = false;
-    return !delivery->kind->must_wait || delivery->kind->must_wait(request->mount->view, &request->call, &path, wait, error);
+    return !delivery->kind->must_wait ||
+           delivery->kind->must_wait(request->mount->view, &request->call, &path, wait, error);
 }
 
 static bool begin(Delivery *delivery, Request *request, const Intake *definition, GError **error)
@@ -33,25 +34,31 @@ static bool begin(Delivery *delivery, Request *request, const Intake *definition
         return false;
     if (!delivery->waiting || delivery->kind->checks_while_waiting) {
         Fingerprint read;
-        bool was_read = !delivery->append && readers_find(request->mount->readers, &delivery->writer, delivery->path, &read);
-        Writing writing = {.append = delivery->append, .based_on = was_read ? &read : NULL, .definition = definition,
+        bool was_read = !delivery->append &&
+                        readers_find(request->mount->readers, &delivery->writer, delivery->path, &read);
+        Writing writing = {.append = delivery->append,
+                           .based_on = was_read ? &read : NULL,
+                           .definition = definition,
                            .waiting = delivery->waiting};
         g_auto(Path) path = path_split(delivery->path);
-        if (!(delivery->intake = delivery->kind->begin(request->mount->view, &request->call, &path, &writing, error)))
+        if (!(delivery->intake =
+                  delivery->kind->begin(request->mount->view, &request->call, &path, &writing, error)))
             return false;
     }
     delivery->begun = true;
     return true;
 }
 
-bool delivery_feed(Delivery *delivery, Request *request, guint64 offset, const char *bytes, size_t length, GError **error)
+bool delivery_feed(Delivery *delivery, Request *request, guint64 offset, const char *bytes, size_t length,
+                   GError **error)
 {
     if (offset != delivery->fed)
         return true;
     if (!begin(delivery, request, NULL, error))
         return false;
     delivery->fed += length;
-    return !delivery->intake || delivery->intake->ops->feed(delivery->intake, &request->call, bytes, length, error);
+    return !delivery->intake ||
+           delivery->intake->ops->feed(delivery->intake, &request->call, bytes, length, error);
 }
 
 typedef struct Feeding {
@@ -65,11 +72,13 @@ static bool feed_piece(const char *bytes, size_t length, void *data, GError **er
     return delivery_feed(feeding->delivery, feeding->request, feeding->delivery->fed, bytes, length, error);
 }
 
-static bool check(Delivery *delivery, Request *request, const Draft *draft, const Intake *definition, GError **error)
+static bool check(Delivery *delivery, Request *request, const Draft *draft, const Intake *definition,
+                  GError **error)
 {
     return begin(delivery, request, definition, error) &&
-           (!delivery->intake || (draft_each(draft, delivery->fed, feed_piece, &(Feeding){delivery, request}, error) &&
-                                  delivery->intake->ops->finish(delivery->intake, &request->call, error)));
+           (!delivery->intake ||
+            (draft_each(draft, delivery->fed, feed_piece, &(Feeding){delivery, request}, error) &&
+             delivery->intake->ops->finish(delivery->intake, &request->call, error)));
 }
 
 /* The index must learn of a change when it happens, or `-u` would take the file for newer than it is. */
@@ -120,11 +129,15 @@ static bool fail_spooled(Mount *mount, const char *path, GError **error)
     return error_prefix(error, "%s, which waited for this definition: ", path);
 }
 
-static bool check_spooled(Delivery *delivery, Request *request, const char *path, const Intake *definition, GError **error)
+static bool check_spooled(Delivery *delivery, Request *request, const char *path, const Intake *definition,
+                          GError **error)
 {
     Spooled spooled = {0};
     spool_find(request->mount->spool, path, &spooled);
-    *delivery = (Delivery){.path = path, .kind = mount_classify(request->mount, path, false), .append = spooled.append, .mtime = spooled.mtime};
+    *delivery = (Delivery){.path = path,
+                           .kind = mount_classify(request->mount, path, false),
+                           .append = spooled.append,
+                           .mtime = spooled.mtime};
     if (!delivery->kind)
         return error_fail(error, EINVAL, "no file has this name");
     g_autoptr(Draft) draft = spool_load(request->mount->spool, path, error);
@@ -137,13 +150,15 @@ static bool drain(Request *request, const char *folder, GError **error)
     Mount *mount = request->mount;
     g_autoptr(GPtrArray) paths = spool_list(mount->spool, folder);
     for (guint i = 0; i < paths->len; i++) {
-        g_auto(Delivery) spooled = {.path = paths->pdata[i], .kind = mount_classify(mount, paths->pdata[i], false)};
+        g_auto(Delivery) spooled = {.path = paths->pdata[i],
+                                    .kind = mount_classify(mount, paths->pdata[i], false)};
         bool wait = true;
         if (spooled.kind && !must_wait(&spooled, request, &wait, error))
             return false;
         if (wait)
             continue;
-        if (!check_spooled(&spooled, request, spooled.path, NULL, error) || (!spooled.waiting && !store(&spooled, request, true, error)))
+        if (!check_spooled(&spooled, request, spooled.path, NULL, error) ||
+            (!spooled.waiting && !store(&spooled, request, true, error)))
             return fail_spooled(mount, spooled.path, error);
         if (!spooled.waiting)
             spool_remove(mount->spool, spooled.path);
@@ -160,13 +175,15 @@ static bool store_with_spooled(Delivery *definition, Request *request, bool last
     g_array_set_clear_func(files, (GDestroyNotify)delivery_release);
     g_array_set_size(files, paths->len);
     for (guint i = 0; i < paths->len; i++)
-        if (!check_spooled(&g_array_index(files, Delivery, i), request, paths->pdata[i], definition->intake, error))
+        if (!check_spooled(&g_array_index(files, Delivery, i), request, paths->pdata[i], definition->intake,
+                           error))
             return fail_spooled(mount, paths->pdata[i], error);
     if (!store(definition, request, last, error))
         return false;
     bool stored = true;
     for (guint i = 0; i < paths->len; i++) {
-        stored = stored && (store(&g_array_index(files, Delivery, i), request, true, error) || fail_spooled(mount, paths->pdata[i], error));
+        stored = stored && (store(&g_array_index(files, Delivery, i), request, true, error) ||
+                            fail_spooled(mount, paths->pdata[i], error));
         spool_remove(mount->spool, paths->pdata[i]);
     }
     return stored && drain(request, folder, error);

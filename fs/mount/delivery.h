@@ -21,7 +21,8 @@ void delivery_release(Delivery *delivery);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Delivery, delivery_release)
 
 /* Checks the bytes that were just added to the end of the draft, if it has seen all before them. */
-bool delivery_feed(Delivery *delivery, Request *request, guint64 offset, const char *bytes, size_t length, GError **error);
+bool delivery_feed(Delivery *delivery, Request *request, guint64 offset, const char *bytes, size_t length,
+                   GError **error);
 
 /* Bytes that it has seen have changed: the next commit starts from the first. */
 void delivery_rewind(Delivery *delivery);

@@ -50,7 +50,8 @@ static bool make_room(Draft *draft, guint64 size, GError **error)
     GByteArray *memory = draft->memory;
     if (!memory)
         return true;
-    if (size <= memory->len || (size <= OWN_MEMORY_BYTES && memory_in_use + size - memory->len <= ALL_MEMORY_BYTES)) {
+    if (size <= memory->len ||
+        (size <= OWN_MEMORY_BYTES && memory_in_use + size - memory->len <= ALL_MEMORY_BYTES)) {
         memory_in_use += size - memory->len;
         g_byte_array_set_size(memory, (guint)size);
         return true;
@@ -94,7 +95,8 @@ bool draft_load(Draft *draft, const Call *call, Content *content, GError **error
     size_t length = 1;
     for (guint64 offset = 0; length > 0; offset += length) {
         length = PIECE_BYTES;
-        if (!content_read(content, call, offset, piece, &length, error) || !draft_write(draft, draft->size, piece, length, error))
+        if (!content_read(content, call, offset, piece, &length, error) ||
+            !draft_write(draft, draft->size, piece, length, error))
             return false;
     }
     return true;
@@ -113,7 +115,8 @@ bool draft_read(const Draft *draft, guint64 offset, char *bytes, size_t *length,
 bool draft_each(const Draft *draft, guint64 offset, DraftTake take, void *data, GError **error)
 {
     if (draft->memory)
-        return offset >= draft->size || take((const char *)draft->memory->data + offset, draft->size - offset, data, error);
+        return offset >= draft->size ||
+               take((const char *)draft->memory->data + offset, draft->size - offset, data, error);
     g_autofree char *piece = g_malloc(PIECE_BYTES);
     for (size_t length = PIECE_BYTES; offset < draft->size; offset += length)
         if (!draft_read(draft, offset, piece, &length, error) || !take(piece, length, data, error))
@@ -141,8 +144,10 @@ bool draft_save(const Draft *draft, const char *header, const char *path, GError
     if (fd < 0)
         return error_system(error, "cannot make a file in %s", folder);
     Saving saving = {.fd = fd};
-    if (save_piece(header, strlen(header), &saving, error) && draft_each(draft, 0, save_piece, &saving, error) &&
-        ((fdatasync(fd) == 0 && rename(temporary, path) == 0) || error_system(error, "cannot write %s", path)))
+    if (save_piece(header, strlen(header), &saving, error) &&
+        draft_each(draft, 0, save_piece, &saving, error) &&
+        ((fdatasync(fd) == 0 && rename(temporary, path) == 0) ||
+         error_system(error, "cannot write %s", path)))
         return files_sync_folder(folder, error);
     unlink(temporary);
     return false;

@@ -1,6 +1,7 @@
 /* The bytes that were written to a file and are not yet in any store, with random access.
  *
- * They stay in memory while all drafts together are small, and else go to a nameless file. Not thread-safe. */
+ * They stay in memory while all drafts together are small, and else go to a nameless file. Not thread-safe.
+ */
 #pragma once
 
 #include "fs/mount/content.h"

@@ -16,7 +16,8 @@ static bool is_dotted(const char *path)
 }
 
 /* Runs one of a kind's calls that change the store. */
-static bool change(Request *request, const char *text, bool (*operation)(View *, const Call *, const Path *, GError **), GError **error)
+static bool change(Request *request, const char *text,
+                   bool (*operation)(View *, const Call *, const Path *, GError **), GError **error)
 {
     g_auto(Path) path = path_split(text);
     bool changed = operation(request->mount->view, &request->call, &path, error);
@@ -41,9 +42,10 @@ bool edit_mkdir(Request *request, const char *path, mode_t mode, Node *node, GEr
     }
     const Kind *kind = mount_classify(mount, path, true);
     if (!kind || !kind->make)
-        return error_fail(error, kind ? EPERM : EINVAL,
-                          "no directory of this name can be made here. Check the depth of the copy's target; in "
-                          "a name, write %%25 for %%");
+        return error_fail(
+            error, kind ? EPERM : EINVAL,
+            "no directory of this name can be made here. Check the depth of the copy's target; in "
+            "a name, write %%25 for %%");
     if (!change(request, path, kind->make, error))
         return false;
     hiding_end_within(mount->hiding, path);
@@ -71,8 +73,17 @@ static bool remove_directory(Request *request, const Node *node, GError **error)
     if (kind->must_be_empty && !entries)
         return false;
     if (entries && entries->len > 0)
-        return error_fail(error, ENOTEMPTY, "it holds %s: use rm -r to drop all of it", g_array_index(entries, ListingEntry, 0).name);
+        return error_fail(error, ENOTEMPTY, "it holds %s: use rm -r to drop all of it",
+                          g_array_index(entries, ListingEntry, 0).name);
     return change(request, node->path, kind->remove, error);
+}
+
+/* Such a directory would be back at once, and keep its parent from being removed. */
+static bool is_implied(Mount *mount, const char *path)
+{
+    g_autofree char *folder = path_parent(path);
+    const Kind *parent = mount_classify(mount, folder, true);
+    return parent && g_strcmp0(parent->implies, path_below(path, folder)) == 0;
 }
 
 bool edit_rmdir(Request *request, const char *path, GError **error)
@@ -82,12 +93,16 @@ bool edit_rmdir(Request *request, const char *path, GError **error)
     if (!tree_find(request, path, &node, error))
         return false;
     g_autoptr(GError) failure = NULL;
-    if (node.scratch ? scratch_remove(mount->scratch, path, &failure) : remove_directory(request, &node, &failure)) {
+    if (node.scratch ? scratch_remove(mount->scratch, path, &failure)
+                     : remove_directory(request, &node, &failure)) {
         hiding_end_within(mount->hiding, path);
+        if (is_implied(mount, path))
+            hiding_add(mount->hiding, path, request->thread, true);
         nodes_detach(mount->nodes, path);
         return true;
     }
-    /* A refused `rm -r` leaves everything as it was. git tries rmdir on directories that it is about to refill. */
+    /* A refused `rm -r` leaves everything as it was. git tries rmdir on directories that it is about to
+     * refill. */
     if (!error_is(failure, ENOTEMPTY))
         hiding_end_by(mount->hiding, request->thread);
     g_propagate_error(error, g_steal_pointer(&failure));
@@ -116,17 +131,23 @@ bool edit_unlink(Request *request, const char *path, GError **error)
     return true;
 }
 
-static bool commit_scratch(Request *request, const Node *from, const char *to, const Kind *kind, GError **error)
+static bool commit_scratch(Request *request, const Node *from, const char *to, const Kind *kind,
+                           GError **error)
 {
     ScratchFile *file = from->scratch;
     if (!kind->begin)
         return error_fail(error, EPERM, "%s can only be read", to);
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&file->lock);
-    g_auto(Delivery) delivery = {.path = to, .kind = kind, .mtime = file->mtime_was_set ? file->mtime : 0, .writer = process_of(request->thread)};
+    g_auto(Delivery) delivery = {.path = to,
+                                 .kind = kind,
+                                 .mtime = file->mtime_was_set ? file->mtime : 0,
+                                 .writer = process_of(request->thread)};
     g_autoptr(GError) failure = NULL;
-    if (draft_size(file->draft) == 0 && kind->create ? !edit_create(request, to, kind, &failure)
-                                                     : !delivery_commit(&delivery, request, file->draft, true, &failure))
-        return error_fail(error, error_is(failure, ENODATA) ? EINVAL : error_errno(failure), "%s", failure->message);
+    if (draft_size(file->draft) == 0 && kind->create
+            ? !edit_create(request, to, kind, &failure)
+            : !delivery_commit(&delivery, request, file->draft, true, &failure))
+        return error_fail(error, error_is(failure, ENODATA) ? EINVAL : error_errno(failure), "%s",
+                          failure->message);
     file->committed = true;
     return scratch_remove(request->mount->scratch, from->path, error);
 }
@@ -136,7 +157,8 @@ static bool rename_away(Request *request, const Node *from, const char *to, GErr
 {
     Mount *mount = request->mount;
     Fingerprint version;
-    g_autoptr(Content) content = versions_get(mount->versions, &request->call, from->path, from->kind, &version, error);
+    g_autoptr(Content) content =
+        versions_get(mount->versions, &request->call, from->path, from->kind, &version, error);
     g_autoptr(Draft) draft = draft_new();
     if (!content || !draft_load(draft, &request->call, content, error))
         return false;
@@ -153,7 +175,8 @@ bool edit_rename(Request *request, const char *from, const char *to, GError **er
 {
     Mount *mount = request->mount;
     g_auto(Node) node = {0};
-    if (!edit_check_path(from, error) || !edit_check_path(to, error) || !tree_find(request, from, &node, error))
+    if (!edit_check_path(from, error) || !edit_check_path(to, error) ||
+        !tree_find(request, from, &node, error))
         return false;
     bool is_directory = node.scratch ? node.scratch->is_directory : node.type == NODE_DIRECTORY;
     const Kind *target = mount_classify(mount, to, false);
@@ -166,7 +189,8 @@ bool edit_rename(Request *request, const char *from, const char *to, GError **er
     /* For all else mv copies and removes. A metastore's own rename could move a table's data. */
     if (is_directory || !(node.scratch || (node.type == NODE_FILE && node.kind->unlink_hides && !target)))
         return error_fail(error, EXDEV, "it cannot be renamed: copy it and remove it, as mv does");
-    if (node.scratch ? !commit_scratch(request, &node, to, target, error) : !rename_away(request, &node, to, error))
+    if (node.scratch ? !commit_scratch(request, &node, to, target, error)
+                     : !rename_away(request, &node, to, error))
         return false;
     hiding_extend(mount->hiding, request->thread);
     nodes_detach(mount->nodes, from);
@@ -192,7 +216,9 @@ bool edit_set_mtime(Request *request, Node *node, gint64 mtime, GError **error)
     } else if (node->kind && node->kind->render && !node->kind->lazy) {
         /* The node of an open file may be older than what that file has committed. */
         Fingerprint version = node->version;
-        g_autoptr(Content) content = node->upload ? versions_get(mount->versions, &request->call, node->path, node->kind, &version, error) : NULL;
+        g_autoptr(Content) content = node->upload ? versions_get(mount->versions, &request->call, node->path,
+                                                                 node->kind, &version, error)
+                                                  : NULL;
         if (node->upload && !content)
             return false;
         mtimes_set_file(mount->mtimes, node->path, &version, mtime);
@@ -208,7 +234,8 @@ bool edit_resize(Request *request, Node *node, guint64 size, GError **error)
         return scratch_file_resize(node->scratch, size, error);
     if (node->upload)
         return upload_resize(node->upload, request, size, error);
-    return size == node->version.size || error_fail(error, EPERM, "a file is cut only while it is open for writing");
+    return size == node->version.size ||
+           error_fail(error, EPERM, "a file is cut only while it is open for writing");
 }
 
 void edit_set_mode(Node *node, mode_t mode)

@@ -55,7 +55,9 @@ static void order_free(void *data)
 
 Facts *facts_new(Catalog *catalog, int ttl_ms)
 {
-    Facts facts = {.catalog = catalog, .ttl_us = ttl_ms * G_TIME_SPAN_MILLISECOND, .known = path_tree_new(fact_free),
+    Facts facts = {.catalog = catalog,
+                   .ttl_us = ttl_ms * G_TIME_SPAN_MILLISECOND,
+                   .known = path_tree_new(fact_free),
                    .orders = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, order_free)};
     return g_memdup2(&facts, sizeof facts);
 }
@@ -90,12 +92,14 @@ static size_t learn(Facts *facts, guint64 epoch, const char *path, Stored *store
     if (epoch != facts->epoch)
         return weight;
     Fact *fact = g_new(Fact, 1);
-    *fact = (Fact){facts, g_strdup(path), stored_ref(stored), flag, weight, g_get_monotonic_time(), {.data = fact}};
+    *fact = (Fact){facts,  g_strdup(path),         stored_ref(stored), flag,
+                   weight, g_get_monotonic_time(), {.data = fact}};
     g_tree_replace(facts->known, (char *)fact->path, fact);
     g_queue_push_tail_link(&facts->by_age, &fact->age);
     facts->weight += weight;
     for (Fact *oldest; (oldest = g_queue_peek_head(&facts->by_age)) != fact;) {
-        if (facts->by_age.length <= MOST_FACTS && facts->weight <= MOST_WEIGHT && fact->learned - oldest->learned < facts->ttl_us)
+        if (facts->by_age.length <= MOST_FACTS && facts->weight <= MOST_WEIGHT &&
+            fact->learned - oldest->learned < facts->ttl_us)
             break;
         g_tree_remove(facts->known, oldest->path);
     }
@@ -153,7 +157,9 @@ static Order *order_of(Facts *facts, const char *database)
 static bool find_place(const Order *order, const char *table, size_t *place)
 {
     const GPtrArray *names = order ? order->names : NULL;
-    void **found = names && names->len > 0 ? bsearch(&table, names->pdata, names->len, sizeof table, name_compare_indirect) : NULL;
+    void **found = names && names->len > 0
+                       ? bsearch(&table, names->pdata, names->len, sizeof table, name_compare_indirect)
+                       : NULL;
     if (found)
         *place = (size_t)(found - names->pdata);
     return found != NULL;
@@ -189,7 +195,8 @@ char *facts_table_after(Facts *facts, const Path *path, size_t ahead)
                : NULL;
 }
 
-/* rsync looks its target's tables up one by one without listing them. Their order lets us read ahead there too. */
+/* rsync looks its target's tables up one by one without listing them. Their order lets us read ahead there
+ * too. */
 static void learn_order(Facts *facts, const Call *call, const Path *path)
 {
     g_mutex_lock(&facts->lock);
@@ -223,7 +230,8 @@ static void limit_batch(Facts *facts, const Path *path, size_t weight)
         order->batch = MAX(order->batch / 2, 1);
 }
 
-bool facts_record(Facts *facts, const Call *call, const Path *path, size_t depth, bool fresh, Stored **stored, GError **error)
+bool facts_record(Facts *facts, const Call *call, const Path *path, size_t depth, bool fresh, Stored **stored,
+                  GError **error)
 {
     g_autofree char *key = path_head(path, depth);
     *stored = NULL;

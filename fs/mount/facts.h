@@ -1,5 +1,5 @@
-/* What the catalog view has learned from its store lately: records, the order of tables, and which directories
- * of partitions exist. All is keyed by path, bounded, and at most `ttl` old. Thread-safe. */
+/* What the catalog view has learned from its store lately: records, the order of tables, and which
+ * directories of partitions exist. All is keyed by path, bounded, and at most `ttl` old. Thread-safe. */
 #pragma once
 
 #include "backends/catalog.h"
@@ -10,14 +10,17 @@ typedef struct Facts Facts;
 Facts *facts_new(Catalog *catalog, int ttl_ms);
 void facts_free(Facts *facts);
 
-/* Stores the record of a database (`depth` 1) or table (2), or NULL if there is none. It may be `broken`. With
- * `fresh` the store is always asked. Blocks. */
-bool facts_record(Facts *facts, const Call *call, const Path *path, size_t depth, bool fresh, Stored **stored, GError **error);
+/* Stores the record of a database (`depth` 1) or table (2), or NULL if there is none. It may be `broken`.
+ * With `fresh` the store is always asked. Blocks. */
+bool facts_record(Facts *facts, const Call *call, const Path *path, size_t depth, bool fresh, Stored **stored,
+                  GError **error);
 
-/* The sorted, escaped names of the databases, or of the tables in the path's database. Always asks the store. */
+/* The sorted, escaped names of the databases, or of the tables in the path's database. Always asks the store.
+ */
 GPtrArray *facts_list(Facts *facts, const Call *call, const Path *path, GError **error);
 
-/* The path of the table that the last listing had `ahead` places after this one, or NULL. The caller frees it. */
+/* The path of the table that the last listing had `ahead` places after this one, or NULL. The caller frees
+ * it. */
 char *facts_table_after(Facts *facts, const Path *path, size_t ahead);
 
 /* Something learned is kept only if nothing was forgotten since this was asked, before the store was. */

@@ -44,7 +44,8 @@ static bool open_version(Request *request, Node *node, bool insist, GError **err
     Fingerprint wanted = node->version;
     g_clear_pointer(&node->content, content_unref);
     if (!(node->content = versions_peek(versions, node->path, &wanted)) &&
-        !(node->content = versions_get(versions, &request->call, node->path, node->kind, &node->version, error)))
+        !(node->content =
+              versions_get(versions, &request->call, node->path, node->kind, &node->version, error)))
         return false;
     return insist || fingerprint_equal(&wanted, &node->version) || look_again(request, error);
 }
@@ -65,7 +66,8 @@ static bool open_for_reading(Handle *handle, Request *request, bool insist, GErr
         handle->reply = g_byte_array_new();
         return (handle->stream = node->kind->open_stream(request->mount->view, &request->call, &path, error));
     case NODE_SPOOLED:
-        return error_fail(error, ENODATA, "it waits in the spool for its table's definition, and cannot be read until then");
+        return error_fail(error, ENODATA,
+                          "it waits in the spool for its table's definition, and cannot be read until then");
     case NODE_UNBORN:
         return error_fail(error, EBUSY, "it is being written, and cannot be read until that is done");
     default:
@@ -79,21 +81,24 @@ static bool open_for_writing(Request *request, Node *node, int flags, bool exist
         return !(flags & O_TRUNC) || scratch_file_resize(node->scratch, 0, error);
     g_clear_pointer(&node->upload, upload_unref);
     hiding_extend(request->mount->hiding, request->thread);
-    return edit_check_path(node->path, error) && (node->upload = upload_new(request, node->path, node->kind, flags, exists, error));
+    return edit_check_path(node->path, error) &&
+           (node->upload = upload_new(request, node->path, node->kind, flags, exists, error));
 }
 
 Handle *handle_open(Request *request, Node *node, int flags, GError **error)
 {
     Nodes *nodes = request->mount->nodes;
     bool for_writing = (flags & O_ACCMODE) != O_RDONLY;
-    bool is_shared = node->scratch || node->type == NODE_UNBORN || (node->type == NODE_STREAM && !for_writing);
+    bool is_shared =
+        node->scratch || node->type == NODE_UNBORN || (node->type == NODE_STREAM && !for_writing);
     bool insist = nodes_take_refusal(nodes, request->thread) || is_shared;
     g_autoptr(Handle) handle = g_new0(Handle, 1);
     handle->node = *node;
     handle->append = flags & O_APPEND;
     *node = (Node){0};
     node = &handle->node;
-    if (for_writing ? !open_for_writing(request, node, flags, node->type != NODE_UNBORN, error) : !open_for_reading(handle, request, insist, error))
+    if (for_writing ? !open_for_writing(request, node, flags, node->type != NODE_UNBORN, error)
+                    : !open_for_reading(handle, request, insist, error))
         return NULL;
     if (!nodes_open(nodes, node, for_writing, insist) && !look_again(request, error))
         return NULL;
@@ -108,7 +113,8 @@ static bool create_record_file(Request *request, Node *node, int flags, GError *
     const Kind *kind = node->kind;
     node->type = NODE_UNBORN;
     node->mtime = mtimes_now();
-    if (!open_for_writing(request, node, flags, false, error) || !edit_create(request, node->path, kind, error))
+    if (!open_for_writing(request, node, flags, false, error) ||
+        !edit_create(request, node->path, kind, error))
         return false;
     if (kind->create)
         hiding_end(mount->hiding, node->path);
@@ -161,7 +167,8 @@ bool handle_needs_flush(const Handle *handle)
     return handle->node.upload != NULL;
 }
 
-static bool read_stream(Handle *handle, Request *request, guint64 offset, char *bytes, size_t *length, GError **error)
+static bool read_stream(Handle *handle, Request *request, guint64 offset, char *bytes, size_t *length,
+                        GError **error)
 {
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&handle->lock);
     GByteArray *reply = handle->reply;
@@ -184,7 +191,8 @@ static bool read_stream(Handle *handle, Request *request, guint64 offset, char *
     return true;
 }
 
-bool handle_read(Handle *handle, Request *request, guint64 offset, char *bytes, size_t *length, GError **error)
+bool handle_read(Handle *handle, Request *request, guint64 offset, char *bytes, size_t *length,
+                 GError **error)
 {
     const Node *node = &handle->node;
     if (handle->stream)
@@ -202,7 +210,8 @@ bool handle_read(Handle *handle, Request *request, guint64 offset, char *bytes, 
     return content_read(node->content, &request->call, offset, bytes, length, error);
 }
 
-bool handle_write(Handle *handle, Request *request, guint64 offset, const char *bytes, size_t length, GError **error)
+bool handle_write(Handle *handle, Request *request, guint64 offset, const char *bytes, size_t length,
+                  GError **error)
 {
     if (handle->node.scratch)
         return scratch_file_write(handle->node.scratch, offset, handle->append, bytes, length, error);

@@ -19,6 +19,8 @@ const char *handle_path(const Handle *handle);
 /* Whether a close has anything to do, or the kernel can spare us the flush. */
 bool handle_needs_flush(const Handle *handle);
 
-bool handle_read(Handle *handle, Request *request, guint64 offset, char *bytes, size_t *length, GError **error);
-bool handle_write(Handle *handle, Request *request, guint64 offset, const char *bytes, size_t length, GError **error);
+bool handle_read(Handle *handle, Request *request, guint64 offset, char *bytes, size_t *length,
+                 GError **error);
+bool handle_write(Handle *handle, Request *request, guint64 offset, const char *bytes, size_t length,
+                  GError **error);
 bool handle_flush(Handle *handle, Request *request, bool is_fsync, GError **error);

@@ -43,14 +43,17 @@ static void note_interrupt(fuse_req_t req, void *exchange)
 static bool is_cancelled(void *data)
 {
     Exchange *exchange = data;
-    return fuse_session_exited(exchange->server->session) || (exchange->signalled && process_is_interrupted(exchange->request.thread));
+    return fuse_session_exited(exchange->server->session) ||
+           (exchange->signalled && process_is_interrupted(exchange->request.thread));
 }
 
 /* Finds the node, and with a `name` the path of that entry in it. */
 static bool begin(Exchange *exchange, fuse_req_t req, const char *operation, fuse_ino_t id, const char *name)
 {
     Server *server = fuse_req_userdata(req);
-    exchange->request = (Request){server->mount, {server->mount->source->call.timeout_ms, is_cancelled, exchange}, fuse_req_ctx(req)->pid};
+    exchange->request = (Request){server->mount,
+                                  {server->mount->source->call.timeout_ms, is_cancelled, exchange},
+                                  fuse_req_ctx(req)->pid};
     exchange->server = server;
     exchange->req = req;
     exchange->operation = operation;
@@ -148,18 +151,21 @@ static void on_getattr(fuse_req_t req, fuse_ino_t id, struct fuse_file_info *fil
         reply_attributes(&x);
 }
 
-static void on_setattr(fuse_req_t req, fuse_ino_t id, struct stat *wanted, int which, struct fuse_file_info *file)
+static void on_setattr(fuse_req_t req, fuse_ino_t id, struct stat *wanted, int which,
+                       struct fuse_file_info *file)
 {
     (void)file;
     g_auto(Exchange) x = {0};
     gint64 seconds = CLAMP(wanted->st_mtim.tv_sec, G_MININT32, G_MAXINT64 / NANOSECONDS - 1);
-    gint64 mtime = which & FUSE_SET_ATTR_MTIME_NOW ? mtimes_now() : seconds * NANOSECONDS + wanted->st_mtim.tv_nsec;
+    gint64 mtime =
+        which & FUSE_SET_ATTR_MTIME_NOW ? mtimes_now() : seconds * NANOSECONDS + wanted->st_mtim.tv_nsec;
     if (!begin(&x, req, "setattr", id, NULL))
         return;
     if (which & FUSE_SET_ATTR_MODE)
         edit_set_mode(&x.node, wanted->st_mode);
-    if (which & FUSE_SET_ATTR_SIZE ? edit_resize(&x.request, &x.node, (guint64)wanted->st_size, &x.error)
-                                   : !(which & FUSE_SET_ATTR_MTIME) || edit_set_mtime(&x.request, &x.node, mtime, &x.error))
+    if (which & FUSE_SET_ATTR_SIZE
+            ? edit_resize(&x.request, &x.node, (guint64)wanted->st_size, &x.error)
+            : !(which & FUSE_SET_ATTR_MTIME) || edit_set_mtime(&x.request, &x.node, mtime, &x.error))
         reply_attributes(&x);
 }
 
@@ -184,11 +190,13 @@ static void on_rmdir(fuse_req_t req, fuse_ino_t parent, const char *name)
         edit_rmdir(&x.request, x.path, &x.error);
 }
 
-static void on_rename(fuse_req_t req, fuse_ino_t parent, const char *name, fuse_ino_t new_parent, const char *new_name, unsigned flags)
+static void on_rename(fuse_req_t req, fuse_ino_t parent, const char *name, fuse_ino_t new_parent,
+                      const char *new_name, unsigned flags)
 {
     g_auto(Exchange) x = {0};
     g_auto(Node) folder = {0};
-    if (!begin(&x, req, "rename", new_parent, new_name) || !nodes_get(x.server->mount->nodes, parent, &folder, &x.error))
+    if (!begin(&x, req, "rename", new_parent, new_name) ||
+        !nodes_get(x.server->mount->nodes, parent, &folder, &x.error))
         return;
     /* The kernel has seen to RENAME_NOREPLACE. */
     g_autofree char *from = path_join(folder.path, name);
@@ -230,10 +238,13 @@ static void on_open(fuse_req_t req, fuse_ino_t id, struct fuse_file_info *file)
         close_handle(x.server, handle);
 }
 
-static void on_create(fuse_req_t req, fuse_ino_t parent, const char *name, mode_t mode, struct fuse_file_info *file)
+static void on_create(fuse_req_t req, fuse_ino_t parent, const char *name, mode_t mode,
+                      struct fuse_file_info *file)
 {
     g_auto(Exchange) x = {0};
-    Handle *handle = begin(&x, req, "create", parent, name) ? handle_create(&x.request, x.path, file->flags, mode, &x.node, &x.error) : NULL;
+    Handle *handle = begin(&x, req, "create", parent, name)
+                         ? handle_create(&x.request, x.path, file->flags, mode, &x.node, &x.error)
+                         : NULL;
     if (!handle)
         return;
     keep_handle(x.server, handle, file);
@@ -244,7 +255,8 @@ static void on_create(fuse_req_t req, fuse_ino_t parent, const char *name, mode_
     }
 }
 
-static Handle *begin_on_file(Exchange *exchange, fuse_req_t req, const char *operation, const struct fuse_file_info *file)
+static Handle *begin_on_file(Exchange *exchange, fuse_req_t req, const char *operation,
+                             const struct fuse_file_info *file)
 {
     Handle *handle = (Handle *)(uintptr_t)file->fh;
     begin(exchange, req, operation, 0, NULL);
@@ -257,15 +269,18 @@ static void on_read(fuse_req_t req, fuse_ino_t id, size_t length, off_t offset, 
     (void)id;
     g_auto(Exchange) x = {0};
     g_autofree char *bytes = g_malloc(length);
-    if (handle_read(begin_on_file(&x, req, "read", file), &x.request, (guint64)offset, bytes, &length, &x.error))
+    if (handle_read(begin_on_file(&x, req, "read", file), &x.request, (guint64)offset, bytes, &length,
+                    &x.error))
         fuse_reply_buf(answer(&x), bytes, length);
 }
 
-static void on_write(fuse_req_t req, fuse_ino_t id, const char *bytes, size_t length, off_t offset, struct fuse_file_info *file)
+static void on_write(fuse_req_t req, fuse_ino_t id, const char *bytes, size_t length, off_t offset,
+                     struct fuse_file_info *file)
 {
     (void)id;
     g_auto(Exchange) x = {0};
-    if (handle_write(begin_on_file(&x, req, "write", file), &x.request, (guint64)offset, bytes, length, &x.error))
+    if (handle_write(begin_on_file(&x, req, "write", file), &x.request, (guint64)offset, bytes, length,
+                     &x.error))
         fuse_reply_write(answer(&x), length);
 }
 
@@ -313,8 +328,10 @@ static void on_readdir(fuse_req_t req, fuse_ino_t id, size_t room, off_t offset,
     for (off_t at = offset; at < (off_t)(*entries)->len + 2; at++) {
         const ListingEntry dots = {.name = at == 0 ? "." : "..", .is_directory = true};
         const ListingEntry *entry = at < 2 ? &dots : &g_array_index(*entries, ListingEntry, at - 2);
-        /* cp goes by these numbers. So it sends a definition first, and reads in the order that we read ahead in. */
-        struct stat attributes = {.st_ino = (ino_t)at + 1, .st_mode = entry->is_directory ? S_IFDIR : S_IFREG};
+        /* cp goes by these numbers. So it sends a definition first, and reads in the order that we read ahead
+         * in. */
+        struct stat attributes = {.st_ino = (ino_t)at + 1,
+                                  .st_mode = entry->is_directory ? S_IFDIR : S_IFREG};
         size_t needed = fuse_add_direntry(req, reply + used, room - used, entry->name, &attributes, at + 1);
         if (needed > room - used)
             break;
@@ -336,18 +353,37 @@ static void on_statfs(fuse_req_t req, fuse_ino_t id)
     /* A store tells no capacity, and some tools will not write to a filesystem that looks full. */
     (void)id;
     const fsblkcnt_t plenty = 1ULL << 38;
-    fuse_reply_statfs(req, &(struct statvfs){.f_bsize = 4096, .f_frsize = 4096, .f_blocks = plenty, .f_bfree = plenty,
-                                             .f_bavail = plenty, .f_namemax = LONGEST_NAME});
+    fuse_reply_statfs(req, &(struct statvfs){.f_bsize = 4096,
+                                             .f_frsize = 4096,
+                                             .f_blocks = plenty,
+                                             .f_bfree = plenty,
+                                             .f_bavail = plenty,
+                                             .f_namemax = LONGEST_NAME});
 }
 
 static struct fuse_session *session_new(Server *server, bool debug)
 {
     static const struct fuse_lowlevel_ops operations = {
-        .init = on_init,       .lookup = on_lookup,   .forget = on_forget,   .getattr = on_getattr,
-        .setattr = on_setattr, .mkdir = on_mkdir,     .unlink = on_unlink,   .rmdir = on_rmdir,
-        .rename = on_rename,   .open = on_open,       .create = on_create,   .read = on_read,
-        .write = on_write,     .flush = on_flush,     .fsync = on_fsync,     .release = on_release,
-        .opendir = on_opendir, .readdir = on_readdir, .releasedir = on_releasedir, .statfs = on_statfs,
+        .init = on_init,
+        .lookup = on_lookup,
+        .forget = on_forget,
+        .getattr = on_getattr,
+        .setattr = on_setattr,
+        .mkdir = on_mkdir,
+        .unlink = on_unlink,
+        .rmdir = on_rmdir,
+        .rename = on_rename,
+        .open = on_open,
+        .create = on_create,
+        .read = on_read,
+        .write = on_write,
+        .flush = on_flush,
+        .fsync = on_fsync,
+        .release = on_release,
+        .opendir = on_opendir,
+        .readdir = on_readdir,
+        .releasedir = on_releasedir,
+        .statfs = on_statfs,
     };
     const Source *source = server->mount->source;
     g_autoptr(GString) options = g_string_new(source->label);
@@ -355,7 +391,8 @@ static struct fuse_session *session_new(Server *server, bool debug)
     g_string_replace(options, ",", "\\,", 0);
     g_string_prepend(options, "-osubtype=catalogfs,noatime,fsname=");
     g_string_append(options, server->mount->read_only ? ",ro" : "");
-    g_string_append(options, options_flag(source->options, "allow_other") ? ",allow_other,default_permissions" : "");
+    g_string_append(options,
+                    options_flag(source->options, "allow_other") ? ",allow_other,default_permissions" : "");
     g_string_append(options, options_flag(source->options, "auto_unmount") ? ",auto_unmount" : "");
     g_string_append(options, debug ? ",debug" : "");
     struct fuse_args arguments = FUSE_ARGS_INIT(2, ((char *[]){"catalogfs", options->str, NULL}));
@@ -388,6 +425,8 @@ bool kernel_serve(Mount *mount, bool debug, void (*ready)(void *data), void *dat
     fuse_session_destroy(server.session);
     g_mutex_clear(&server.lock);
     if (!mounted)
-        return error_fail(error, EIO, "cannot mount on %s: it takes FUSE (/dev/fuse and fusermount3)", mount->mountpoint);
-    return status >= 0 || error_fail(error, -status, "the connection to the kernel failed: %s", g_strerror(-status));
+        return error_fail(error, EIO, "cannot mount on %s: it takes FUSE (/dev/fuse and fusermount3)",
+                          mount->mountpoint);
+    return status >= 0 ||
+           error_fail(error, -status, "the connection to the kernel failed: %s", g_strerror(-status));
 }

@@ -51,7 +51,8 @@ Mount *mount_new(Source *source, const char *mountpoint, GError **error)
         .scratch = scratch_new(),
         .report = report_new(),
     };
-    if (!(mount->mtimes = mtimes_open(source->id, error)) || !(mount->spool = spool_open(source->id, !mount->read_only, error)))
+    if (!(mount->mtimes = mtimes_open(source->id, error)) ||
+        !(mount->spool = spool_open(source->id, !mount->read_only, error)))
         return NULL;
     delivery_recover(&(Request){.mount = mount, .call = source->call});
     return g_steal_pointer(&mount);

@@ -22,7 +22,8 @@ typedef enum Statement { FIND, STORE, LATEST, STATEMENT_COUNT } Statement;
 static const char *const statement_texts[STATEMENT_COUNT] = {
     [FIND] = "SELECT size, hash, mtime FROM files WHERE tail = ?1 AND path = ?2",
     [STORE] = "INSERT OR REPLACE INTO files VALUES (?1, ?2, ?3, ?4, ?5)",
-    [LATEST] = "SELECT 0, 0, max(mtime) FROM files WHERE tail = ?1 AND (path = ?2 OR size = ?3) AND hash <> ?4 AND mtime < ?5",
+    [LATEST] = "SELECT 0, 0, max(mtime) FROM files WHERE tail = ?1 AND (path = ?2 OR size = ?3) AND hash <> "
+               "?4 AND mtime < ?5",
 };
 
 struct Mtimes {
@@ -47,10 +48,11 @@ static int set_up(Mtimes *mtimes, gint64 *version)
 {
     int code = sqlite3_exec(mtimes->database, "PRAGMA user_version", note_version, version, NULL);
     if (code == SQLITE_OK && *version == 0)
-        code = sqlite3_exec(mtimes->database,
-                            "PRAGMA journal_mode = WAL; CREATE TABLE IF NOT EXISTS files (tail, path, size, hash, "
-                            "mtime, PRIMARY KEY (tail, path)) WITHOUT ROWID; PRAGMA user_version = 1",
-                            NULL, NULL, NULL);
+        code = sqlite3_exec(
+            mtimes->database,
+            "PRAGMA journal_mode = WAL; CREATE TABLE IF NOT EXISTS files (tail, path, size, hash, "
+            "mtime, PRIMARY KEY (tail, path)) WITHOUT ROWID; PRAGMA user_version = 1",
+            NULL, NULL, NULL);
     if (code == SQLITE_OK)
         code = sqlite3_exec(mtimes->database, "PRAGMA synchronous = NORMAL", NULL, NULL, NULL);
     for (int i = 0; code == SQLITE_OK && i < STATEMENT_COUNT; i++)
@@ -70,7 +72,8 @@ Mtimes *mtimes_open(const char *source_id, GError **error)
     int code = sqlite3_open(path, &mtimes->database);
     sqlite3_busy_timeout(mtimes->database, BUSY_MS);
     /* Turning WAL on does not wait for a mount that is doing the same. */
-    for (int tries = 0; code == SQLITE_OK && (code = set_up(mtimes, &version)) == SQLITE_BUSY && tries < 20; tries++) {
+    for (int tries = 0; code == SQLITE_OK && (code = set_up(mtimes, &version)) == SQLITE_BUSY && tries < 20;
+         tries++) {
         g_usleep(50 * G_TIME_SPAN_MILLISECOND);
         code = SQLITE_OK;
     }
@@ -99,14 +102,16 @@ static bool run(Mtimes *mtimes, Statement which, const char *path, Row *row)
     const char *tail = path + strlen(path);
     for (int slashes = 0; tail > path && (tail[-1] != '/' || ++slashes < 2);)
         tail--;
-    gint64 values[] = {(gint64)XXH3_64bits(tail, strlen(tail)), (gint64)XXH3_64bits_withSeed(path, strlen(path), mtimes->seed),
-                       row->size, row->hash, row->mtime};
+    gint64 values[] = {(gint64)XXH3_64bits(tail, strlen(tail)),
+                       (gint64)XXH3_64bits_withSeed(path, strlen(path), mtimes->seed), row->size, row->hash,
+                       row->mtime};
     sqlite3_stmt *statement = mtimes->statements[which];
     for (int i = 0; i < sqlite3_bind_parameter_count(statement); i++)
         sqlite3_bind_int64(statement, i + 1, values[i]);
     bool found = sqlite3_step(statement) == SQLITE_ROW;
     if (found)
-        *row = (Row){sqlite3_column_int64(statement, 0), sqlite3_column_int64(statement, 1), sqlite3_column_int64(statement, 2)};
+        *row = (Row){sqlite3_column_int64(statement, 0), sqlite3_column_int64(statement, 1),
+                     sqlite3_column_int64(statement, 2)};
     sqlite3_reset(statement);
     return found;
 }
@@ -114,14 +119,16 @@ static bool run(Mtimes *mtimes, Statement which, const char *path, Row *row)
 gint64 mtimes_of_file(Mtimes *mtimes, const char *path, const Fingerprint *content)
 {
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&mtimes->lock);
-    Row row = {(gint64)content->size, (gint64)content->hash, (past_start + (gint64)(content->hash % past_span)) * NANOSECONDS};
+    Row row = {(gint64)content->size, (gint64)content->hash,
+               (past_start + (gint64)(content->hash % past_span)) * NANOSECONDS};
     Row known = row;
     if (run(mtimes, FIND, path, &known)) {
         if (known.size == row.size && known.hash == row.hash)
             return known.mtime;
         gint64 now = mtimes_now();
         Row latest = {row.size, row.hash, now + horizon};
-        gint64 next_second = run(mtimes, LATEST, path, &latest) ? (latest.mtime / NANOSECONDS + 1) * NANOSECONDS : 0;
+        gint64 next_second =
+            run(mtimes, LATEST, path, &latest) ? (latest.mtime / NANOSECONDS + 1) * NANOSECONDS : 0;
         row.mtime = MAX(now, next_second);
     }
     run(mtimes, STORE, path, &row);

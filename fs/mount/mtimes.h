@@ -1,9 +1,9 @@
 /* The mtime of each file and directory, kept in an index in the user's state folder that all mounts share.
  *
  * rsync skips a file whose size and mtime match, in whole seconds, and `-u` skips one that is not newer. So a
- * file's mtime starts as a hash of its content, in the past; moves to the present, and into a second of its own,
- * when the content changes; and stays what utimens made it while it does not. Thread-safe. If the index fails,
- * the hash serves. Times are nanoseconds since the epoch. */
+ * file's mtime starts as a hash of its content, in the past; moves to the present, and into a second of its
+ * own, when the content changes; and stays what utimens made it while it does not. Thread-safe. If the index
+ * fails, the hash serves. Times are nanoseconds since the epoch. */
 #pragma once
 
 #include "fs/mount/content.h"

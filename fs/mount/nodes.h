@@ -46,7 +46,8 @@ bool nodes_get(Nodes *nodes, guint64 id, Node *node, GError **error);
 /* The node of a file that is being created at `path`, if there is one. */
 bool nodes_find_unborn(Nodes *nodes, const char *path, Node *node);
 
-/* Counts one lookup and fills in the id: the path's present one if that can stand for `node`, else a new one. */
+/* Counts one lookup and fills in the id: the path's present one if that can stand for `node`, else a new one.
+ */
 void nodes_enter(Nodes *nodes, Node *node);
 void nodes_forget(Nodes *nodes, guint64 id, guint64 lookups);
 
@@ -58,7 +59,8 @@ void nodes_update(Nodes *nodes, const Node *node);
 bool nodes_open(Nodes *nodes, const Node *node, bool for_writing, bool insist);
 void nodes_close(Nodes *nodes, guint64 id);
 
-/* Whether this thread's open was refused just before, so that it must not be again: the kernel retries once. */
+/* Whether this thread's open was refused just before, so that it must not be again: the kernel retries once.
+ */
 bool nodes_take_refusal(Nodes *nodes, pid_t thread);
 void nodes_note_refusal(Nodes *nodes, pid_t thread);
 

@@ -80,7 +80,8 @@ bool process_is_killed(pid_t thread)
 
 bool process_is_interrupted(pid_t thread)
 {
-    static const guint64 stops = 1U << (SIGHUP - 1) | 1U << (SIGINT - 1) | 1U << (SIGQUIT - 1) | 1U << (SIGKILL - 1) | 1U << (SIGTERM - 1);
+    static const guint64 stops = 1U << (SIGHUP - 1) | 1U << (SIGINT - 1) | 1U << (SIGQUIT - 1) |
+                                 1U << (SIGKILL - 1) | 1U << (SIGTERM - 1);
     char text[TEXT_SIZE];
     read_proc(thread, "status", text);
     return !*text || (status_field(text, "\nSigPnd:", 16) | status_field(text, "\nShdPnd:", 16)) & stops;
@@ -96,11 +97,14 @@ bool process_is_writing(pid_t id, const char *path)
     bool found = false;
     /* Only the links are looked at: following one would send this mount a request. */
     for (const struct dirent *entry; !found && (entry = readdir(folder));) {
-        ssize_t length = entry->d_type == DT_LNK ? readlinkat(dirfd(folder), entry->d_name, text, sizeof text - 1) : 0;
+        ssize_t length =
+            entry->d_type == DT_LNK ? readlinkat(dirfd(folder), entry->d_name, text, sizeof text - 1) : 0;
         text[MAX(length, 0)] = '\0';
         struct stat link;
-        found = g_str_has_prefix(text, path) && (!text[strlen(path)] || strcmp(text + strlen(path), " (deleted)") == 0) &&
-                fstatat(dirfd(folder), entry->d_name, &link, AT_SYMLINK_NOFOLLOW) == 0 && link.st_mode & S_IWUSR;
+        found = g_str_has_prefix(text, path) &&
+                (!text[strlen(path)] || strcmp(text + strlen(path), " (deleted)") == 0) &&
+                fstatat(dirfd(folder), entry->d_name, &link, AT_SYMLINK_NOFOLLOW) == 0 &&
+                link.st_mode & S_IWUSR;
     }
     closedir(folder);
     return found;

@@ -17,7 +17,8 @@ Process process_of(pid_t thread);
 /* Whether the thread is exiting because of a signal. */
 bool process_is_killed(pid_t thread);
 
-/* Whether a signal that means "stop" waits for the thread. Others, such as SIGCHLD, must not fail its call. */
+/* Whether a signal that means "stop" waits for the thread. Others, such as SIGCHLD, must not fail its call.
+ */
 bool process_is_interrupted(pid_t thread);
 
 /* Whether a process has the file at this absolute path open for writing. */

@@ -1,5 +1,5 @@
-/* Which version of a file each process read last, so that writing it back can fail with ESTALE if it has changed
- * since. The most recent reads are remembered. Thread-safe. */
+/* Which version of a file each process read last, so that writing it back can fail with ESTALE if it has
+ * changed since. The most recent reads are remembered. Thread-safe. */
 #pragma once
 
 #include "fs/mount/content.h"

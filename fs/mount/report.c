@@ -49,8 +49,9 @@ static json_t *time_text(gint64 nanoseconds)
 void report_error(Report *report, const char *operation, const char *path, const GError *error)
 {
     const char *message = error->message;
-    g_autoptr(json_t) entry = json_pack("{so ss so ss? so}", "time", time_text(mtimes_now()), "operation", operation, "path",
-                                        any_text(path), "errno", strerrorname_np(error_errno(error)), "message", any_text(message));
+    g_autoptr(json_t) entry =
+        json_pack("{so ss so ss? so}", "time", time_text(mtimes_now()), "operation", operation, "path",
+                  any_text(path), "errno", strerrorname_np(error_errno(error)), "message", any_text(message));
     g_autoptr(GRegex) line_number = g_regex_new("\\bline ([0-9]+):", G_REGEX_RAW, 0, NULL);
     g_autoptr(GMatchInfo) match = NULL;
     if (g_regex_match(line_number, message, 0, &match)) {
@@ -87,10 +88,11 @@ static json_t *path_list(GPtrArray *taken)
 static void append_status(GString *out, Mount *mount)
 {
     g_autoptr(json_t) status =
-        json_pack("{so so si so sb sI sI so so}", "source", any_text(mount->source->label), "mountpoint", any_text(mount->mountpoint),
-                  "pid", getpid(), "started", time_text(mount->started), "readOnly", mount->read_only, "writes",
-                  (json_int_t)mount->report->writes, "errors", (json_int_t)mount->report->error_count, "spool",
-                  path_list(spool_list(mount->spool, "")), "scratch", path_list(scratch_list(mount->scratch, "")));
+        json_pack("{so so si so sb sI sI so so}", "source", any_text(mount->source->label), "mountpoint",
+                  any_text(mount->mountpoint), "pid", getpid(), "started", time_text(mount->started),
+                  "readOnly", mount->read_only, "writes", (json_int_t)mount->report->writes, "errors",
+                  (json_int_t)mount->report->error_count, "spool", path_list(spool_list(mount->spool, "")),
+                  "scratch", path_list(scratch_list(mount->scratch, "")));
     record_append_file(out, status);
 }
 

@@ -40,10 +40,12 @@ static bool begin_change(ScratchFile *file, GError **error)
     return true;
 }
 
-bool scratch_file_write(ScratchFile *file, guint64 offset, bool append, const char *bytes, size_t length, GError **error)
+bool scratch_file_write(ScratchFile *file, guint64 offset, bool append, const char *bytes, size_t length,
+                        GError **error)
 {
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&file->lock);
-    return begin_change(file, error) && draft_write(file->draft, append ? draft_size(file->draft) : offset, bytes, length, error);
+    return begin_change(file, error) &&
+           draft_write(file->draft, append ? draft_size(file->draft) : offset, bytes, length, error);
 }
 
 bool scratch_file_resize(ScratchFile *file, guint64 size, GError **error)
@@ -73,8 +75,11 @@ ScratchFile *scratch_add(Scratch *scratch, const char *path, bool is_directory, 
 {
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&scratch->lock);
     ScratchFile *file = g_atomic_rc_box_new(ScratchFile);
-    *file = (ScratchFile){.inode = scratch->next_inode++, .is_directory = is_directory, .draft = draft_new(),
-                          .mode = mode & 0777, .mtime = mtimes_now()};
+    *file = (ScratchFile){.inode = scratch->next_inode++,
+                          .is_directory = is_directory,
+                          .draft = draft_new(),
+                          .mode = mode & 0777,
+                          .mtime = mtimes_now()};
     g_tree_replace(scratch->files, g_strdup(path), file);
     return scratch_file_ref(file);
 }
@@ -108,7 +113,8 @@ bool scratch_rename(Scratch *scratch, const char *from, const char *to, GError *
     g_autoptr(GPtrArray) paths = path_tree_within(scratch->files, from);
     for (guint i = 0; i < paths->len; i++) {
         const char *path = paths->pdata[i];
-        g_tree_replace(scratch->files, g_strconcat(to, path + strlen(from), NULL), scratch_file_ref(g_tree_lookup(scratch->files, path)));
+        g_tree_replace(scratch->files, g_strconcat(to, path + strlen(from), NULL),
+                       scratch_file_ref(g_tree_lookup(scratch->files, path)));
         g_tree_remove(scratch->files, path);
     }
     return true;

@@ -1,5 +1,5 @@
-/* Files and directories whose names mean nothing to the store: the temporaries of rsync, sed and editors. They
- * are kept locally while the mount lives. Thread-safe. */
+/* Files and directories whose names mean nothing to the store: the temporaries of rsync, sed and editors.
+ * They are kept locally while the mount lives. Thread-safe. */
 #pragma once
 
 #include "fs/mount/draft.h"
@@ -24,7 +24,8 @@ void scratch_file_unref(ScratchFile *file);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ScratchFile, scratch_file_unref)
 
 /* With `append` the offset is the file's end. */
-bool scratch_file_write(ScratchFile *file, guint64 offset, bool append, const char *bytes, size_t length, GError **error);
+bool scratch_file_write(ScratchFile *file, guint64 offset, bool append, const char *bytes, size_t length,
+                        GError **error);
 bool scratch_file_resize(ScratchFile *file, guint64 size, GError **error);
 
 typedef struct Scratch Scratch;

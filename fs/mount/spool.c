@@ -39,7 +39,8 @@ static int open_file(const char *file, json_t **header, off_t *start, off_t *end
     gint64 version = json_get_integer(*header, "version");
     if (version != FORMAT_VERSION || !json_get_text(*header, "path")) {
         error_set(error, EIO, "the spooled file %s %s", file,
-                  version > FORMAT_VERSION ? "has a newer format: use a newer catalogfs" : "is damaged: remove it");
+                  version > FORMAT_VERSION ? "has a newer format: use a newer catalogfs"
+                                           : "is damaged: remove it");
         return -1;
     }
     *start = newline + 1 - piece;
@@ -67,7 +68,8 @@ static bool find_left(Spool *spool, GError **error)
         g_auto(Fd) fd = open_file(file, &header, &start, &end, &failure);
         if (fd >= 0) {
             remember(spool, json_get_text(header, "path"),
-                     (Spooled){(guint64)(end - start), json_get_integer(header, "mtime"), json_get_flag(header, "append")});
+                     (Spooled){(guint64)(end - start), json_get_integer(header, "mtime"),
+                               json_get_flag(header, "append")});
         } else if (!error_is(failure, ENOENT)) {
             g_propagate_error(error, g_steal_pointer(&failure));
             return false;
@@ -105,7 +107,8 @@ bool spool_put(Spool *spool, const char *path, const Draft *draft, bool append, 
 {
     g_autofree char *folder = files_state_folder(spool->relative, error);
     g_autofree char *file = file_of(spool, path);
-    g_autoptr(json_t) header = json_pack("{si ss sb sI}", "version", FORMAT_VERSION, "path", path, "append", append, "mtime", (json_int_t)mtime);
+    g_autoptr(json_t) header = json_pack("{si ss sb sI}", "version", FORMAT_VERSION, "path", path, "append",
+                                         append, "mtime", (json_int_t)mtime);
     if (folder && !header)
         return error_fail(error, EINVAL, "the name is not UTF-8");
     g_autoptr(GString) line = g_string_new(NULL);
@@ -146,7 +149,8 @@ Draft *spool_load(Spool *spool, const char *path, GError **error)
     g_autofree char *piece = g_malloc(PIECE_BYTES);
     for (; at < end; at += PIECE_BYTES) {
         size_t length = (size_t)MIN(end - at, PIECE_BYTES);
-        if (!files_read_at(fd, piece, length, at, error) || !draft_write(draft, draft_size(draft), piece, length, error))
+        if (!files_read_at(fd, piece, length, at, error) ||
+            !draft_write(draft, draft_size(draft), piece, length, error))
             return NULL;
     }
     return g_steal_pointer(&draft);

@@ -24,7 +24,8 @@ static bool probe(Request *request, Node *node, GError **error)
 {
     g_auto(Path) path = path_split(node->path);
     node->changed = 0;
-    return !node->kind->probe || node->kind->probe(request->mount->view, &request->call, &path, &node->changed, error);
+    return !node->kind->probe ||
+           node->kind->probe(request->mount->view, &request->call, &path, &node->changed, error);
 }
 
 static bool become_file(Request *request, Node *node, Content *taken, GError **error)
@@ -47,11 +48,12 @@ static bool find_file(Request *request, Node *node, GError **error)
         node->mtime = mtimes_now();
         return true;
     }
-    if (node->kind->render && !node->kind->lazy)
-        return become_file(request, node, versions_get(mount->versions, &request->call, node->path, node->kind, &node->version, error), error);
-    Content *rendered = node->kind->lazy ? versions_peek(mount->versions, node->path, NULL) : NULL;
-    if (rendered)
-        return become_file(request, node, rendered, error);
+    if (node->kind->render && (!node->kind->lazy || versions_has(mount->versions, node->path)))
+        return become_file(
+            request, node,
+            versions_get(mount->versions, &request->call, node->path, node->kind, &node->version, error),
+            error);
+
     node->type = node->kind->lazy ? NODE_LAZY : NODE_STREAM;
     node->mtime = mtimes_now();
     return probe(request, node, error);
@@ -106,7 +108,8 @@ bool tree_refresh(Request *request, Node *node, GError **error)
     if (node->type != NODE_LAZY || node->upload)
         return true;
     Content *content = node->content ? content_ref(node->content)
-                                     : versions_get(mount->versions, &request->call, node->path, node->kind, &node->version, error);
+                                     : versions_get(mount->versions, &request->call, node->path, node->kind,
+                                                    &node->version, error);
     if (!become_file(request, node, content, error))
         return false;
     nodes_update(mount->nodes, node);
@@ -128,7 +131,9 @@ double tree_describe(Mount *mount, const Node *node, struct stat *attributes)
     /* Tools compare the inode numbers of a path and of its open file, so all versions have the same. */
     guint64 inode = XXH3_64bits(node->path, strlen(node->path)) >> 1 | 1ULL << 62;
     guint64 size = node->upload ? upload_size(node->upload, node->version.size) : node->version.size;
-    gint64 mtime = node->type == NODE_DIRECTORY ? mtimes_of_directory(mount->mtimes, node->path, node->changed) : node->mtime;
+    gint64 mtime = node->type == NODE_DIRECTORY
+                       ? mtimes_of_directory(mount->mtimes, node->path, node->changed)
+                       : node->mtime;
     if (node->scratch) {
         g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&node->scratch->lock);
         is_directory = node->scratch->is_directory;
@@ -211,7 +216,8 @@ GArray *tree_list(Request *request, const Node *directory, GError **error)
 
     g_array_sort(entries, compare_entries);
     for (guint i = entries->len; i > 1; i--)
-        if (compare_entries(&g_array_index(entries, ListingEntry, i - 2), &g_array_index(entries, ListingEntry, i - 1)) == 0)
+        if (compare_entries(&g_array_index(entries, ListingEntry, i - 2),
+                            &g_array_index(entries, ListingEntry, i - 1)) == 0)
             g_array_remove_index(entries, i - 1);
     return g_steal_pointer(&entries);
 }

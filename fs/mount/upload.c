@@ -18,7 +18,8 @@ struct Upload {
     /* The rest is guarded by `lock`. */
     Draft *draft;
     Delivery delivery;
-    GHashTable *writers; /* ids of the processes that wrote; the value says whether they have since they last flushed */
+    GHashTable *writers; /* ids of the processes that wrote; the value says whether they have since they last
+                            flushed */
     size_t unflushed;    /* how many of them have */
     bool dirty;          /* the draft has bytes that no commit has taken */
     bool owes_last;      /* the last commit was told that more may come */
@@ -26,7 +27,8 @@ struct Upload {
     GError *failure;
 };
 
-Upload *upload_new(Request *request, const char *path, const Kind *kind, int flags, bool exists, GError **error)
+Upload *upload_new(Request *request, const char *path, const Kind *kind, int flags, bool exists,
+                   GError **error)
 {
     Mount *mount = request->mount;
     if (!kind->begin) {
@@ -47,8 +49,11 @@ Upload *upload_new(Request *request, const char *path, const Kind *kind, int fla
     upload->has_base = exists && !continues && !(flags & O_TRUNC) && kind->render;
     upload->draft_bytes = draft_size(draft);
     upload->draft = draft;
-    upload->delivery = (Delivery){.path = upload->path, .kind = kind, .writer = upload->opener,
-                                  .append = continues ? spooled.append : upload->at_end && !(flags & O_TRUNC)};
+    upload->delivery =
+        (Delivery){.path = upload->path,
+                   .kind = kind,
+                   .writer = upload->opener,
+                   .append = continues ? spooled.append : upload->at_end && !(flags & O_TRUNC)};
     upload->writers = g_hash_table_new(NULL, NULL);
     upload->emptied = exists && flags & O_TRUNC;
     return upload;
@@ -88,8 +93,10 @@ static bool failed(Upload *upload, GError **error)
 static Content *get_base(Upload *upload, Request *request, Fingerprint *version, GError **error)
 {
     Mount *mount = request->mount;
-    Content *base = versions_get(mount->versions, &request->call, upload->path, upload->delivery.kind, version, error);
-    if (base && !upload->delivery.append && !readers_find(mount->readers, &upload->opener, upload->path, &(Fingerprint){0}))
+    Content *base =
+        versions_get(mount->versions, &request->call, upload->path, upload->delivery.kind, version, error);
+    if (base && !upload->delivery.append &&
+        !readers_find(mount->readers, &upload->opener, upload->path, &(Fingerprint){0}))
         readers_note(mount->readers, &upload->opener, upload->path, version);
     return base;
 }
@@ -101,14 +108,16 @@ static bool load_base(Upload *upload, Request *request, GError **error)
         return true;
     Fingerprint version;
     g_autoptr(Content) base = get_base(upload, request, &version, error);
-    if (!base || !draft_resize(upload->draft, 0, error) || !draft_load(upload->draft, &request->call, base, error))
+    if (!base || !draft_resize(upload->draft, 0, error) ||
+        !draft_load(upload->draft, &request->call, base, error))
         return false;
     upload->draft_bytes = version.size;
     upload->has_base = false;
     return true;
 }
 
-bool upload_read(Upload *upload, Request *request, guint64 offset, char *bytes, size_t *length, GError **error)
+bool upload_read(Upload *upload, Request *request, guint64 offset, char *bytes, size_t *length,
+                 GError **error)
 {
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&upload->lock);
     if (!load_base(upload, request, error))
@@ -131,7 +140,8 @@ static void note_writer(Upload *upload, Request *request)
     upload->emptied = false;
 }
 
-bool upload_write(Upload *upload, Request *request, guint64 offset, const char *bytes, size_t length, GError **error)
+bool upload_write(Upload *upload, Request *request, guint64 offset, const char *bytes, size_t length,
+                  GError **error)
 {
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&upload->lock);
     if (upload->failure || !load_base(upload, request, &upload->failure))
@@ -205,7 +215,8 @@ static bool is_last(const Upload *upload, const Process *closer)
 {
     const char *path = upload->absolute_path;
     return upload->unflushed == 0 && !process_is_writing(closer->id, path) &&
-           (closer->id == upload->opener.id || (!process_is_writing(upload->opener.id, path) && !process_is_writing(closer->parent, path)));
+           (closer->id == upload->opener.id ||
+            (!process_is_writing(upload->opener.id, path) && !process_is_writing(closer->parent, path)));
 }
 
 bool upload_flush(Upload *upload, Request *request, bool is_fsync, GError **error)
@@ -229,7 +240,8 @@ bool upload_flush(Upload *upload, Request *request, bool is_fsync, GError **erro
         upload->unflushed--;
     }
     bool last = !is_fsync && is_last(upload, &closer);
-    return !(last || (upload->dirty && (wrote || is_fsync))) || commit(upload, request, last, is_fsync, error);
+    return !(last || (upload->dirty && (wrote || is_fsync))) ||
+           commit(upload, request, last, is_fsync, error);
 }
 
 bool upload_close(Upload *upload, Request *request, GError **error)
@@ -239,7 +251,8 @@ bool upload_close(Upload *upload, Request *request, GError **error)
     if (upload->failure)
         return true;
     if (upload->emptied)
-        return error_fail(error, EINVAL, "the file was emptied and nothing was written to it, so nothing changed");
+        return error_fail(error, EINVAL,
+                          "the file was emptied and nothing was written to it, so nothing changed");
     if (upload->dirty && upload->unflushed > 0)
         return error_fail(error, ECANCELED, "its writer never closed it, so what it wrote was not stored");
     return !(upload->dirty || upload->owes_last) || commit(upload, request, true, false, error);

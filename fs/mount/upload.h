@@ -8,13 +8,16 @@
 typedef struct Upload Upload;
 
 /* `flags` are open(2)'s. `exists` says whether the file was there before. */
-Upload *upload_new(Request *request, const char *path, const Kind *kind, int flags, bool exists, GError **error);
+Upload *upload_new(Request *request, const char *path, const Kind *kind, int flags, bool exists,
+                   GError **error);
 Upload *upload_ref(Upload *upload);
 void upload_unref(Upload *upload);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Upload, upload_unref)
 
-bool upload_read(Upload *upload, Request *request, guint64 offset, char *bytes, size_t *length, GError **error);
-bool upload_write(Upload *upload, Request *request, guint64 offset, const char *bytes, size_t length, GError **error);
+bool upload_read(Upload *upload, Request *request, guint64 offset, char *bytes, size_t *length,
+                 GError **error);
+bool upload_write(Upload *upload, Request *request, guint64 offset, const char *bytes, size_t length,
+                  GError **error);
 bool upload_resize(Upload *upload, Request *request, guint64 size, GError **error);
 
 /* The size that its writer sees, given the one that the file had when it was opened. Never waits. */

@@ -44,7 +44,8 @@ typedef struct Job {
 
 static guint64 *account(Entry *entry)
 {
-    return entry->footprint < CONTENT_MEMORY_BYTES ? &entry->versions->memory_bytes : &entry->versions->disk_bytes;
+    return entry->footprint < CONTENT_MEMORY_BYTES ? &entry->versions->memory_bytes
+                                                   : &entry->versions->disk_bytes;
 }
 
 static void entry_free(void *data)
@@ -61,7 +62,8 @@ static void entry_free(void *data)
 static Entry *add_entry(Versions *versions, const char *path, Content *content)
 {
     Entry *entry = g_new(Entry, 1);
-    *entry = (Entry){.versions = versions, .path = g_strdup(path), .content = content_ref(content), .age.data = entry};
+    *entry = (Entry){
+        .versions = versions, .path = g_strdup(path), .content = content_ref(content), .age.data = entry};
     g_tree_replace(versions->entries, (char *)entry->path, entry);
     return entry;
 }
@@ -74,7 +76,8 @@ static void make_ready(Versions *versions, Entry *entry)
     g_queue_push_tail_link(&versions->by_age, &entry->age);
     for (Entry *oldest; (oldest = g_queue_peek_head(&versions->by_age)) != entry;) {
         if (versions->by_age.length <= MOST_ENTRIES && versions->memory_bytes <= MOST_MEMORY_BYTES &&
-            versions->disk_bytes <= MOST_DISK_BYTES && entry->ready_at - oldest->ready_at < versions->ttl_us + grace_us)
+            versions->disk_bytes <= MOST_DISK_BYTES &&
+            entry->ready_at - oldest->ready_at < versions->ttl_us + grace_us)
             break;
         g_tree_remove(versions->entries, oldest->path);
     }
@@ -114,7 +117,8 @@ static void run_job(void *data, void *versions)
 
 static void start_job(Versions *versions, const char *path, const Kind *kind, Content *content)
 {
-    g_thread_pool_push(versions->renderers, g_memdup2(&(Job){g_strdup(path), kind, content_ref(content)}, sizeof(Job)), NULL);
+    g_thread_pool_push(versions->renderers,
+                       g_memdup2(&(Job){g_strdup(path), kind, content_ref(content)}, sizeof(Job)), NULL);
 }
 
 static bool is_stopping(void *versions)
@@ -127,7 +131,8 @@ Versions *versions_new(View *view, int ttl_ms, const Call *background)
     Versions *versions = g_new0(Versions, 1);
     versions->view = view;
     versions->ttl_us = ttl_ms * G_TIME_SPAN_MILLISECOND;
-    versions->background = (Call){.timeout_ms = background->timeout_ms, .cancelled = is_stopping, .data = versions};
+    versions->background =
+        (Call){.timeout_ms = background->timeout_ms, .cancelled = is_stopping, .data = versions};
     versions->renderers = g_thread_pool_new(run_job, versions, -1, FALSE, NULL);
     versions->entries = path_tree_new(entry_free);
     versions->expected = g_hash_table_new_full(NULL, NULL, NULL, g_free);
@@ -147,7 +152,8 @@ void versions_free(Versions *versions)
     g_free(versions);
 }
 
-/* The window grows while the reader has to wait for what is ahead, and shrinks when that goes stale unread. */
+/* The window grows while the reader has to wait for what is ahead, and shrinks when that goes stale unread.
+ */
 static void adapt_window(Versions *versions, const Entry *ahead)
 {
     if (!ahead->ready_at)
@@ -177,7 +183,8 @@ static void read_ahead(Versions *versions, const char *text, const Kind *kind, b
     }
 }
 
-static Content *find_or_render(Versions *versions, const Call *call, const char *path, const Kind *kind, bool *own)
+static Content *find_or_render(Versions *versions, const Call *call, const char *path, const Kind *kind,
+                               bool *own)
 {
     g_mutex_lock(&versions->lock);
     Entry *entry = g_tree_lookup(versions->entries, path);
@@ -216,13 +223,20 @@ Content *versions_get(Versions *versions, const Call *call, const char *path, co
     }
 }
 
+bool versions_has(Versions *versions, const char *path)
+{
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&versions->lock);
+    return is_current(versions, g_tree_lookup(versions->entries, path));
+}
+
 Content *versions_peek(Versions *versions, const char *path, const Fingerprint *wanted)
 {
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&versions->lock);
     Entry *entry = g_tree_lookup(versions->entries, path);
     Fingerprint found;
-    return entry && entry->ready_at && content_fingerprint(entry->content, &versions->background, &found, NULL) &&
-                   (wanted ? fingerprint_equal(wanted, &found) : is_current(versions, entry))
+    return entry && entry->ready_at &&
+                   content_fingerprint(entry->content, &versions->background, &found, NULL) &&
+                   fingerprint_equal(wanted, &found)
                ? content_ref(entry->content)
                : NULL;
 }

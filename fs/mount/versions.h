@@ -16,8 +16,10 @@ void versions_free(Versions *versions);
 Content *versions_get(Versions *versions, const Call *call, const char *path, const Kind *kind,
                       Fingerprint *fingerprint, GError **error);
 
-/* A cached version or NULL: the one with the fingerprint `wanted`, however old, or if that is NULL one that is
- * at most `ttl` old. */
+/* Whether versions_get would find the file rendered, or being rendered. */
+bool versions_has(Versions *versions, const char *path);
+
+/* The cached version with this fingerprint, however old, or NULL. */
 Content *versions_peek(Versions *versions, const char *path, const Fingerprint *wanted);
 
 /* Starts to render a file only as far as it is read. The caller abandons the result when done with it. */

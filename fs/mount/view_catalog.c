@@ -21,7 +21,8 @@ ViewRows *view_catalog_rows(View *view)
 PathName path_name(const Path *path, size_t depth)
 {
     char *database = name_unescape(path->parts[0]);
-    return (PathName){depth == 1 ? name_database(database) : name_table(database, name_unescape(path->parts[1]))};
+    return (PathName){depth == 1 ? name_database(database)
+                                 : name_table(database, name_unescape(path->parts[1]))};
 }
 
 void path_name_release(PathName *name)
@@ -61,10 +62,12 @@ static bool missing(const Path *path, size_t depth, GError **error)
 {
     g_auto(PathName) name = path_name(path, depth);
     g_autofree char *described = name_describe(&name.name);
-    return error_fail(error, ENOENT, "the %s does not exist%s", described, depth == 2 ? ": write its table.json first" : "");
+    return error_fail(error, ENOENT, "the %s does not exist%s", described,
+                      depth == 2 ? ": write its table.json first" : "");
 }
 
-Stored *view_catalog_record(View *view, const Call *call, const Path *path, size_t depth, bool fresh, GError **error)
+Stored *view_catalog_record(View *view, const Call *call, const Path *path, size_t depth, bool fresh,
+                            GError **error)
 {
     g_autoptr(Stored) stored = NULL;
     return facts_record(catalog_view(view)->facts, call, path, depth, fresh, &stored, error) &&
@@ -106,7 +109,9 @@ bool view_catalog_may_remove(View *view, const Path *path, GError **error)
 {
     return catalog_view(view)->allow_delete || view_catalog_is_pending(view, path->text) ||
            error_fail(error, EPERM, "cannot remove the %s: deletes are off (mount with -o allow_delete)",
-                      name_kind(path->depth == 1 ? RECORD_DATABASE : path->depth == 2 ? RECORD_TABLE : RECORD_PARTITION));
+                      name_kind(path->depth == 1   ? RECORD_DATABASE
+                                : path->depth == 2 ? RECORD_TABLE
+                                                   : RECORD_PARTITION));
 }
 
 char *view_catalog_successor(View *view, const Path *path, size_t ahead)
@@ -126,7 +131,8 @@ static bool list_names(View *view, const Call *call, const Path *path, Listing *
 static bool list_database(View *view, const Call *call, const Path *path, Listing *listing, GError **error)
 {
     g_auto(PathName) name = path_name(path, 1);
-    g_autoptr(GPtrArray) functions = catalog_functions(catalog_view(view)->catalog, call, name.name.database, error);
+    g_autoptr(GPtrArray) functions =
+        catalog_functions(catalog_view(view)->catalog, call, name.name.database, error);
     if (!functions || !list_names(view, call, path, listing, error))
         return false;
     listing_add(listing, "database.json", false);
@@ -145,7 +151,8 @@ static bool list_table(View *view, const Call *call, const Path *path, Listing *
         return view_catalog_is_pending(view, path->text) || missing(path, 2, error);
     /* A damaged table must fail a copy, and never look as if it had no partitions. */
     bool has_partitions = table->broken != NULL;
-    if (!table->broken && (!view_partitions_exist(view, call, path, &has_partitions, error) || !view_rows_list(view, call, path, listing, error)))
+    if (!table->broken && (!view_partitions_exist(view, call, path, &has_partitions, error) ||
+                           !view_rows_list(view, call, path, listing, error)))
         return false;
     listing_add(listing, "table.json", false);
     if (has_partitions)
@@ -165,7 +172,8 @@ static bool probe_object(View *view, const Call *call, const Path *path, gint64 
     if (!stored)
         return view_catalog_is_pending(view, path->text) || missing(path, path->depth, error);
     const char *altered = record_parameter(stored->record, "transient_lastDdlTime");
-    *changed = MAX(stored->changed, altered ? g_ascii_strtoll(altered, NULL, 10) : record_get_time(stored->record, "createTime"));
+    *changed = MAX(stored->changed, altered ? g_ascii_strtoll(altered, NULL, 10)
+                                            : record_get_time(stored->record, "createTime"));
     *changed = CLAMP(*changed, 0, G_MAXUINT32);
     return true;
 }
@@ -190,7 +198,8 @@ static bool remove_object(View *view, const Call *call, const Path *path, GError
 {
     CatalogView *self = catalog_view(view);
     g_auto(PathName) name = path_name(path, path->depth);
-    bool removed = view_catalog_is_pending(view, path->text) || self->catalog->ops->drop(self->catalog, call, &name.name, error);
+    bool removed = view_catalog_is_pending(view, path->text) ||
+                   self->catalog->ops->drop(self->catalog, call, &name.name, error);
     view_catalog_set_pending(view, path->text, false);
     facts_forget(self->facts, path, path->depth);
     return removed;
@@ -234,7 +243,9 @@ static const Kind *classify_in_table(View *view, const Path *path, bool is_direc
     while (owner < path->depth && strchr(path->parts[owner], '='))
         owner++;
     if (owner == path->depth)
-        return !is_directory ? NULL : owner == PARTITIONS_DEPTH ? &partitions_folder_kind : &partition_level_kind;
+        return !is_directory               ? NULL
+               : owner == PARTITIONS_DEPTH ? &partitions_folder_kind
+                                           : &partition_level_kind;
     if (owner == PARTITIONS_DEPTH)
         return NULL;
     if (owner + 1 == path->depth && !is_directory && strcmp(last, "partition.json") == 0)

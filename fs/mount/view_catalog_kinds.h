@@ -12,8 +12,8 @@ typedef struct CatalogView {
     ViewRows *rows;
     bool browse, replace, allow_delete;
     GMutex lock;
-    /* lock; directories that were made but that the store knows nothing of yet: tables without a definition, and
-     * the upper levels of partitions */
+    /* lock; directories that were made but that the store knows nothing of yet: tables without a definition,
+     * and the upper levels of partitions */
     GTree *pending;
 } CatalogView;
 
@@ -26,8 +26,10 @@ void view_catalog_set_pending(View *view, const char *path, bool pending);
 bool view_catalog_is_pending(View *view, const char *path);
 void view_catalog_list_pending(View *view, const char *folder, Listing *listing);
 
-/* The record of the database (`depth` 1) or table (2) that a path lies in. Fails with ENOENT, or if it is broken. */
-Stored *view_catalog_record(View *view, const Call *call, const Path *path, size_t depth, bool fresh, GError **error);
+/* The record of the database (`depth` 1) or table (2) that a path lies in. Fails with ENOENT, or if it is
+ * broken. */
+Stored *view_catalog_record(View *view, const Call *call, const Path *path, size_t depth, bool fresh,
+                            GError **error);
 
 /* For Kind.unlink_hides, Kind.may_remove and Kind.successor. */
 bool view_catalog_always(View *view);
@@ -45,7 +47,8 @@ bool view_catalog_render(const json_t *record, Content *out, GError **error);
  * unless that is NULL, the name that it has, which the caller frees. */
 json_t *view_catalog_parse(RecordKind kind, JsonScan *scan, char **name, GError **error);
 
-/* database.json and table.json; functions.jsonl; partitions.jsonl; partition.json; partitions/ and its levels. */
+/* database.json and table.json; functions.jsonl; partitions.jsonl; partition.json; partitions/ and its
+ * levels. */
 extern const Kind database_file_kind, table_file_kind;
 extern const Kind functions_file_kind;
 extern const Kind partitions_file_kind, partition_file_kind;

@@ -35,7 +35,9 @@ bool view_catalog_check_base(const Call *call, Content *now, const Fingerprint *
     content_end(now, NULL);
     return content_fingerprint(now, call, &version, error) &&
            (fingerprint_equal(&version, based_on) ||
-            error_fail(error, ESTALE, "it has changed in the store since this process read it: read it again and redo the edit"));
+            error_fail(
+                error, ESTALE,
+                "it has changed in the store since this process read it: read it again and redo the edit"));
 }
 
 const json_t *view_catalog_definition(const Intake *definition)
@@ -45,7 +47,9 @@ const json_t *view_catalog_definition(const Intake *definition)
 
 void definition_init(Definition *definition, const IntakeOps *ops, View *view, const Path *path)
 {
-    *definition = (Definition){.base = {ops}, .view = view, .path = path_split(path_head(path, path->depth - 1)),
+    *definition = (Definition){.base = {ops},
+                               .view = view,
+                               .path = path_split(path_head(path, path->depth - 1)),
                                .name = path_name(path, path->depth - 1)};
 }
 
@@ -57,9 +61,11 @@ void definition_release(Definition *definition)
     json_decref(definition->record);
 }
 
-static bool read_current(Definition *definition, const Call *call, bool fresh, Stored **current, GError **error)
+static bool read_current(Definition *definition, const Call *call, bool fresh, Stored **current,
+                         GError **error)
 {
-    return facts_record(catalog_view(definition->view)->facts, call, &definition->path, definition->path.depth, fresh, current, error);
+    return facts_record(catalog_view(definition->view)->facts, call, &definition->path,
+                        definition->path.depth, fresh, current, error);
 }
 
 static bool blame(const Definition *definition, GError **error)
@@ -72,21 +78,25 @@ static bool check_base(const Definition *definition, const Call *call, const Sto
 {
     g_autoptr(Content) now = definition->has_base ? content_new() : NULL;
     return !now || !current || !current->record ||
-           (view_catalog_render(current->record, now, error) && view_catalog_check_base(call, now, &definition->based_on, error));
+           (view_catalog_render(current->record, now, error) &&
+            view_catalog_check_base(call, now, &definition->based_on, error));
 }
 
 bool definition_check(Definition *definition, const Call *call, GError **error)
 {
     Catalog *catalog = catalog_view(definition->view)->catalog;
     g_autoptr(Stored) current = NULL;
-    if (!read_current(definition, call, definition->has_base, &current, error) || !check_base(definition, call, current, error))
+    if (!read_current(definition, call, definition->has_base, &current, error) ||
+        !check_base(definition, call, current, error))
         return false;
     return (current && json_same(current->record, definition->record)) ||
-           catalog->ops->check(catalog, call, &definition->name.name, definition->record, current, NULL, error) ||
+           catalog->ops->check(catalog, call, &definition->name.name, definition->record, current, NULL,
+                               error) ||
            blame(definition, error);
 }
 
-static bool commit_once(Definition *definition, const Call *call, bool first_try, Tally *tally, GError **error)
+static bool commit_once(Definition *definition, const Call *call, bool first_try, Tally *tally,
+                        GError **error)
 {
     /* That there is no record may be taken from the cache, since creating one that exists fails. */
     g_autoptr(Stored) cached = NULL;
@@ -95,7 +105,8 @@ static bool commit_once(Definition *definition, const Call *call, bool first_try
         ((cached || !first_try) && !read_current(definition, call, true, &current, error)))
         return false;
     return check_base(definition, call, current, error) &&
-           commit_record(catalog_view(definition->view)->catalog, call, &definition->name.name, definition->record, current, tally, error);
+           commit_record(catalog_view(definition->view)->catalog, call, &definition->name.name,
+                         definition->record, current, tally, error);
 }
 
 bool definition_commit(Intake *intake, const Call *call, Commit *commit, GError **error)
@@ -105,7 +116,9 @@ bool definition_commit(Intake *intake, const Call *call, Commit *commit, GError 
         return true;
     Tally tally = {0};
     g_autoptr(GError) failure = NULL;
-    for (int tries = 0; tries < MOST_TRIES && (tries == 0 || error_is(failure, ESTALE) || error_is(failure, EEXIST)); tries++) {
+    for (int tries = 0;
+         tries < MOST_TRIES && (tries == 0 || error_is(failure, ESTALE) || error_is(failure, EEXIST));
+         tries++) {
         g_clear_error(&failure);
         commit_once(definition, call, tries == 0, &tally, &failure);
     }
@@ -136,8 +149,11 @@ static bool take_record(JsonScan *scan, size_t line, void *data, GError **error)
     Definition *definition = &intake->definition;
     RecordKind kind = definition->name.name.kind;
     if (definition->record || intake->appends_to_record)
-        return error_fail(error, EINVAL, "the file holds one %s, and this is a second: replace it with >, not >>", name_kind(kind));
-    return (definition->record = view_catalog_parse(kind, scan, NULL, error)) && definition_check(definition, intake->call, error);
+        return error_fail(error, EINVAL,
+                          "the file holds one %s, and this is a second: replace it with >, not >>",
+                          name_kind(kind));
+    return (definition->record = view_catalog_parse(kind, scan, NULL, error)) &&
+           definition_check(definition, intake->call, error);
 }
 
 static bool record_feed(Intake *base, const Call *call, const char *bytes, size_t length, GError **error)
@@ -152,7 +168,8 @@ static bool record_finish(Intake *base, const Call *call, GError **error)
     (void)call;
     RecordIntake *intake = (RecordIntake *)base;
     return record_split_finish(intake->split, error) &&
-           (intake->definition.record || intake->appends_to_record || error_fail(error, ENODATA, "the file holds no record"));
+           (intake->definition.record || intake->appends_to_record ||
+            error_fail(error, ENODATA, "the file holds no record"));
 }
 
 static bool record_commit(Intake *base, const Call *call, Commit *commit, GError **error)
@@ -160,7 +177,8 @@ static bool record_commit(Intake *base, const Call *call, Commit *commit, GError
     const Definition *definition = (Definition *)base;
     /* A store that owns its rows derives a part of the record from them. */
     commit->rendered = definition->record && !catalog_view(definition->view)->catalog->traits.rows;
-    return definition_commit(base, call, commit, error) && (!commit->rendered || view_catalog_render(definition->record, commit->result, error));
+    return definition_commit(base, call, commit, error) &&
+           (!commit->rendered || view_catalog_render(definition->record, commit->result, error));
 }
 
 static void record_free(Intake *base)
@@ -171,11 +189,13 @@ static void record_free(Intake *base)
     g_free(intake);
 }
 
-static Intake *begin_record(View *view, const Call *call, const Path *path, const Writing *writing, GError **error)
+static Intake *begin_record(View *view, const Call *call, const Path *path, const Writing *writing,
+                            GError **error)
 {
     static const IntakeOps ops = {record_feed, record_finish, record_commit, record_free};
     g_autoptr(Stored) current = NULL;
-    if (writing->append && !facts_record(catalog_view(view)->facts, call, path, path->depth - 1, false, &current, error))
+    if (writing->append &&
+        !facts_record(catalog_view(view)->facts, call, path, path->depth - 1, false, &current, error))
         return NULL;
     RecordIntake *intake = g_new0(RecordIntake, 1);
     definition_init(&intake->definition, &ops, view, path);

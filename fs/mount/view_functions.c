@@ -35,8 +35,10 @@ static bool render_functions(const GPtrArray *functions, Content *out, GError **
 static bool render(View *view, const Call *call, const Path *path, Content *out, GError **error)
 {
     g_auto(PathName) name = path_name(path, 1);
-    g_autoptr(GPtrArray) functions = catalog_functions(catalog_view(view)->catalog, call, name.name.database, error);
-    return functions && (functions->len > 0 || error_fail(error, ENOENT, "there are no functions")) && render_functions(functions, out, error);
+    g_autoptr(GPtrArray) functions =
+        catalog_functions(catalog_view(view)->catalog, call, name.name.database, error);
+    return functions && (functions->len > 0 || error_fail(error, ENOENT, "there are no functions")) &&
+           render_functions(functions, out, error);
 }
 
 static bool take_function(JsonScan *scan, size_t line, void *data, GError **error)
@@ -52,7 +54,8 @@ static bool take_function(JsonScan *scan, size_t line, void *data, GError **erro
         return error_fail(error, EINVAL, "the field 'name' is missing or empty");
     const json_t *earlier = json_object_get(intake->wanted, own);
     if (earlier && !json_equal(earlier, record))
-        return error_fail(error, EINVAL, "the function '%s' is on an earlier line too, with other fields: keep one", own);
+        return error_fail(error, EINVAL,
+                          "the function '%s' is on an earlier line too, with other fields: keep one", own);
     Name name = name_function(intake->database.name.database, own);
     json_object_set(intake->wanted, own, record);
     return catalog->ops->check(catalog, intake->call, &name, record, NULL, NULL, error);
@@ -79,13 +82,15 @@ static Stored *find(const GPtrArray *functions, const char *name)
     return NULL;
 }
 
-static bool write_functions(FunctionIntake *intake, const Call *call, bool drop_others, Tally *tally, GError **error)
+static bool write_functions(FunctionIntake *intake, const Call *call, bool drop_others, Tally *tally,
+                            GError **error)
 {
     Catalog *catalog = intake->view->catalog;
     const char *database = intake->database.name.database;
     g_autoptr(GPtrArray) current = catalog_functions(catalog, call, database, error);
     g_autoptr(Content) now = intake->has_base ? content_new() : NULL;
-    if (!current || (now && !(render_functions(current, now, error) && view_catalog_check_base(call, now, &intake->based_on, error))))
+    if (!current || (now && !(render_functions(current, now, error) &&
+                              view_catalog_check_base(call, now, &intake->based_on, error))))
         return false;
     intake->has_base = false;
     const char *own;

@@ -70,17 +70,20 @@ static bool render_lines(PartitionSet *current, const PartitionChanges *changes,
         updated = is_updated ? partition_cursor_next(updates) : updated;
         dropped = is_dropped ? partition_cursor_next(drops) : dropped;
     }
-    return partition_cursor_finish(olds, error) && partition_cursor_finish(adds, error) && partition_cursor_finish(updates, error) &&
-           partition_cursor_finish(drops, error) && content_append(out, text->str, text->len, error);
+    return partition_cursor_finish(olds, error) && partition_cursor_finish(adds, error) &&
+           partition_cursor_finish(updates, error) && partition_cursor_finish(drops, error) &&
+           content_append(out, text->str, text->len, error);
 }
 
-static PartitionSet *scan(View *view, const Call *call, const Path *path, const PartitionQuery *query, GError **error)
+static PartitionSet *scan(View *view, const Call *call, const Path *path, const PartitionQuery *query,
+                          GError **error)
 {
     CatalogView *self = catalog_view(view);
     guint64 epoch = facts_epoch(self->facts);
     g_autoptr(Stored) table = view_catalog_table(view, call, path, error);
     g_auto(PathName) name = path_name(path, 2);
-    PartitionSet *set = table ? catalog_partitions(self->catalog, call, &name.name, table, query, error) : NULL;
+    PartitionSet *set =
+        table ? catalog_partitions(self->catalog, call, &name.name, table, query, error) : NULL;
     g_autofree char *file = g_strconcat(path->parts[0], "/", path->parts[1], "/partitions.jsonl", NULL);
     if (set)
         facts_note_flag(self->facts, epoch, file, partition_set_count(set) > 0);
@@ -100,7 +103,8 @@ bool view_partitions_exist(View *view, const Call *call, const Path *path, bool 
 static bool render_all(View *view, const Call *call, const Path *path, Content *out, GError **error)
 {
     g_autoptr(PartitionSet) set = scan(view, call, path, NULL, error);
-    return set && (partition_set_count(set) > 0 || error_fail(error, ENOENT, "the table has no partitions")) &&
+    return set &&
+           (partition_set_count(set) > 0 || error_fail(error, ENOENT, "the table has no partitions")) &&
            render_lines(set, &(PartitionChanges){0}, out, error);
 }
 
@@ -126,7 +130,8 @@ static const Partition *read_single(PartitionIntake *intake, JsonScan *scan, GEr
     if (!record)
         return NULL;
     if (partition_set_count(intake->wanted) > 0 || intake->append) {
-        error_set(error, EINVAL, "the file holds one partition, and this is a second: replace it with >, not >>");
+        error_set(error, EINVAL,
+                  "the file holds one partition, and this is a second: replace it with >, not >>");
         return NULL;
     }
     json_object_del(record, "Values");
@@ -142,7 +147,9 @@ static bool check_origin(PartitionIntake *intake, GError **error)
     if (*origin && !intake->origin)
         intake->origin = g_strdup(origin);
     return !*origin || strcmp(origin, intake->origin) == 0 ||
-           error_fail(error, EINVAL, "this is a partition of '%s', but earlier lines are of '%s': send one table's, or mount the export and copy from it",
+           error_fail(error, EINVAL,
+                      "this is a partition of '%s', but earlier lines are of '%s': send one table's, or "
+                      "mount the export and copy from it",
                       origin, intake->origin);
 }
 
@@ -152,15 +159,18 @@ static void note_shared_values(PartitionIntake *intake, const Partition *partiti
     for (size_t i = shared->len; partition_set_count(intake->wanted) == 1 && i < partition->value_count; i++)
         g_ptr_array_add(shared, g_strdup(partition->values[i]));
     for (guint i = 0; i < shared->len; i++)
-        if (strcmp(shared->pdata[i], partition->values[i]) != 0 || !view_partitions_can_query(shared->pdata[i]))
+        if (strcmp(shared->pdata[i], partition->values[i]) != 0 ||
+            !view_partitions_can_query(shared->pdata[i]))
             g_ptr_array_set_size(shared, (int)i);
 }
 
 static bool take_partition(JsonScan *scan, size_t line, void *data, GError **error)
 {
     PartitionIntake *intake = data;
-    const Partition *read = intake->single ? read_single(intake, scan, error) : partition_parser_read(intake->parser, scan, error);
-    if (!read || !check_origin(intake, error) || !(read = partition_fitter_restore(intake->restorer, read, NULL, error)))
+    const Partition *read = intake->single ? read_single(intake, scan, error)
+                                           : partition_parser_read(intake->parser, scan, error);
+    if (!read || !check_origin(intake, error) ||
+        !(read = partition_fitter_restore(intake->restorer, read, NULL, error)))
         return false;
     if (!intake->table)
         return true;
@@ -170,7 +180,8 @@ static bool take_partition(JsonScan *scan, size_t line, void *data, GError **err
     if (!partition_set_add(intake->wanted, &partition, error))
         return false;
     note_shared_values(intake, &partition);
-    return catalog->ops->check_partition(catalog, intake->call, &intake->name.name, intake->table, &partition, NULL, error);
+    return catalog->ops->check_partition(catalog, intake->call, &intake->name.name, intake->table, &partition,
+                                         NULL, error);
 }
 
 static bool feed(Intake *base, const Call *call, const char *bytes, size_t length, GError **error)
@@ -191,7 +202,8 @@ static bool check_base(PartitionIntake *intake, const Call *call, PartitionSet *
     if (!intake->has_base || partition_set_count(current) == 0)
         return true;
     g_autoptr(Content) now = content_new();
-    return (intake->single ? render_one(intake->view, call, &intake->path, now, error) : render_lines(current, &(PartitionChanges){0}, now, error)) &&
+    return (intake->single ? render_one(intake->view, call, &intake->path, now, error)
+                           : render_lines(current, &(PartitionChanges){0}, now, error)) &&
            view_catalog_check_base(call, now, &intake->based_on, error);
 }
 
@@ -202,16 +214,21 @@ static bool commit(Intake *base, const Call *call, Commit *request, GError **err
     g_autoptr(Stored) table = view_catalog_record(intake->view, call, &intake->path, 2, true, error);
     if (!table)
         return false;
-    if (!json_same(json_object_get(table->record, "partitionKeys"), json_object_get(intake->table, "partitionKeys")))
-        return error_fail(error, ESTALE, "the table's partition keys have just changed: write the file again");
+    if (!json_same(json_object_get(table->record, "partitionKeys"),
+                   json_object_get(intake->table, "partitionKeys")))
+        return error_fail(error, ESTALE,
+                          "the table's partition keys have just changed: write the file again");
 
     /* A few appended lines must not cost a scan of a large table. */
     bool whole = !intake->append && !intake->single;
-    PartitionQuery query = {.prefix = (const char *const *)intake->shared->pdata, .prefix_count = whole ? 0 : intake->shared->len};
-    g_autoptr(PartitionSet) current = catalog_partitions(catalog, call, &intake->name.name, table, &query, error);
+    PartitionQuery query = {.prefix = (const char *const *)intake->shared->pdata,
+                            .prefix_count = whole ? 0 : intake->shared->len};
+    g_autoptr(PartitionSet) current =
+        catalog_partitions(catalog, call, &intake->name.name, table, &query, error);
     g_auto(PartitionPlan) plan = {0};
     if (!current || !check_base(intake, call, current, error) ||
-        !commit_plan_partitions(table->record, intake->wanted, current, intake->replace && request->last, &plan, error))
+        !commit_plan_partitions(table->record, intake->wanted, current, intake->replace && request->last,
+                                &plan, error))
         return false;
     Tally tally = {0};
     bool written = commit_partitions(catalog, call, &intake->name.name, table, &plan, &tally, error);
@@ -225,7 +242,8 @@ static bool commit(Intake *base, const Call *call, Commit *request, GError **err
         intake->wanted = partition_set_new(intake->table);
         g_ptr_array_set_size(intake->shared, 0);
     }
-    request->rendered = whole && request->result && partition_set_count(current) + tally.created > tally.dropped;
+    request->rendered =
+        whole && request->result && partition_set_count(current) + tally.created > tally.dropped;
     return !request->rendered || render_lines(current, &plan.changes, request->result, error);
 }
 
@@ -251,9 +269,12 @@ static Intake *begin(View *view, const Call *call, const Path *path, const Writi
     g_autoptr(Stored) stored = NULL;
     if (!writing->definition && !writing->waiting && !(stored = view_catalog_table(view, call, path, error)))
         return NULL;
-    const json_t *table = stored ? stored->record : writing->definition ? view_catalog_definition(writing->definition) : NULL;
+    const json_t *table = stored                ? stored->record
+                          : writing->definition ? view_catalog_definition(writing->definition)
+                                                : NULL;
     bool single = path->depth > PARTITIONS_DEPTH;
-    GPtrArray *shared = single ? view_partitions_values(table, path, path->depth - 1, error) : g_ptr_array_new_with_free_func(g_free);
+    GPtrArray *shared = single ? view_partitions_values(table, path, path->depth - 1, error)
+                               : g_ptr_array_new_with_free_func(g_free);
     if (!shared)
         return NULL;
     PartitionIntake *intake = g_new(PartitionIntake, 1);
@@ -282,7 +303,8 @@ bool view_partitions_write(View *view, const Call *call, const Path *path, const
     Intake *intake = begin(view, call, path, &(Writing){0}, error);
     if (!intake)
         return false;
-    bool written = feed(intake, call, text, strlen(text), error) && commit(intake, call, &(Commit){.last = true}, error);
+    bool written =
+        feed(intake, call, text, strlen(text), error) && commit(intake, call, &(Commit){.last = true}, error);
     intake_free(intake);
     return written;
 }

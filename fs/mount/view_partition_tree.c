@@ -20,7 +20,8 @@ GPtrArray *view_partitions_values(const json_t *table, const Path *path, size_t 
 {
     g_autoptr(GPtrArray) values = g_ptr_array_new_with_free_func(g_free);
     for (size_t i = PARTITIONS_DEPTH; i < depth; i++) {
-        const char *key = json_get_text(json_array_get(json_object_get(table, "partitionKeys"), values->len), "name");
+        const char *key =
+            json_get_text(json_array_get(json_object_get(table, "partitionKeys"), values->len), "name");
         if (!key) {
             error_set(error, ENOENT, "the table has only %u partition keys", values->len);
             return NULL;
@@ -46,7 +47,8 @@ typedef struct Selection {
 static bool select_one(const Partition *partition, void *data, GError **error)
 {
     Selection *selection = data;
-    return !path_within(partition->name, selection->prefix) || partition_set_add(selection->found, partition, error);
+    return !path_within(partition->name, selection->prefix) ||
+           partition_set_add(selection->found, partition, error);
 }
 
 /* The part of a partition's name that a path has, as far as `depth`. The caller frees it. */
@@ -58,7 +60,8 @@ static char *name_prefix(const Path *path, size_t depth)
 }
 
 /* The partitions within the first `depth` components of a path. */
-static PartitionSet *scan_within(View *view, const Call *call, Stored *table, const Path *path, size_t depth, GError **error)
+static PartitionSet *scan_within(View *view, const Call *call, Stored *table, const Path *path, size_t depth,
+                                 GError **error)
 {
     g_autoptr(GPtrArray) values = view_partitions_values(table->record, path, depth, error);
     if (!values)
@@ -67,12 +70,15 @@ static PartitionSet *scan_within(View *view, const Call *call, Stored *table, co
     while (query.prefix_count < values->len && view_partitions_can_query(values->pdata[query.prefix_count]))
         query.prefix_count++;
     g_auto(PathName) name = path_name(path, 2);
-    g_autoptr(PartitionSet) scanned = catalog_partitions(catalog_view(view)->catalog, call, &name.name, table, &query, error);
+    g_autoptr(PartitionSet) scanned =
+        catalog_partitions(catalog_view(view)->catalog, call, &name.name, table, &query, error);
     if (!scanned || depth == PARTITIONS_DEPTH)
         return g_steal_pointer(&scanned);
     g_autofree char *prefix = name_prefix(path, depth);
     g_autoptr(PartitionSet) found = partition_set_new_like(scanned);
-    return partition_set_each(scanned, select_one, &(Selection){prefix, found}, error) ? g_steal_pointer(&found) : NULL;
+    return partition_set_each(scanned, select_one, &(Selection){prefix, found}, error)
+               ? g_steal_pointer(&found)
+               : NULL;
 }
 
 static bool no_partition(GError **error)
@@ -80,7 +86,8 @@ static bool no_partition(GError **error)
     return error_fail(error, ENOENT, "the table has no such partition");
 }
 
-PartitionSet *view_catalog_partition(View *view, const Call *call, const Path *path, size_t depth, GError **error)
+PartitionSet *view_catalog_partition(View *view, const Call *call, const Path *path, size_t depth,
+                                     GError **error)
 {
     g_autoptr(Stored) table = view_catalog_table(view, call, path, error);
     if (!table || (depth != full_depth(table) && !no_partition(error)))
@@ -98,7 +105,8 @@ static bool probe(View *view, const Call *call, const Path *path, gint64 *change
         return false;
     *changed = MAX(table->changed, record_get_time(table->record, "createTime"));
     bool exists = full_depth(table) > PARTITIONS_DEPTH;
-    if (exists && path->depth > PARTITIONS_DEPTH && !view_catalog_is_pending(view, path->text) && !facts_find_flag(facts, path->text, &exists)) {
+    if (exists && path->depth > PARTITIONS_DEPTH && !view_catalog_is_pending(view, path->text) &&
+        !facts_find_flag(facts, path->text, &exists)) {
         g_autoptr(PartitionSet) found = scan_within(view, call, table, path, path->depth, error);
         if (!found)
             return false;
@@ -141,7 +149,8 @@ static bool make_level(View *view, const Call *call, const Path *path, GError **
 {
     g_autoptr(Stored) table = view_catalog_table(view, call, path, error);
     g_autoptr(GError) misnamed = NULL;
-    g_autoptr(GPtrArray) values = table ? view_partitions_values(table->record, path, path->depth, &misnamed) : NULL;
+    g_autoptr(GPtrArray) values =
+        table ? view_partitions_values(table->record, path, path->depth, &misnamed) : NULL;
     if (!values)
         return misnamed && error_fail(error, EINVAL, "%s", misnamed->message);
     if (path->depth < full_depth(table)) {
@@ -162,10 +171,12 @@ static bool remove_level(View *view, const Call *call, const Path *path, GError 
     if (path->depth < full_depth(table)) {
         view_catalog_set_pending(view, path->text, false);
         view_catalog_forget(view, path);
-        return partition_set_count(found) == 0 || error_fail(error, ENOTEMPTY, "it holds partitions: use rm -r to drop them");
+        return partition_set_count(found) == 0 ||
+               error_fail(error, ENOTEMPTY, "it holds partitions: use rm -r to drop them");
     }
     g_auto(PathName) name = path_name(path, 2);
-    bool dropped = commit_partitions(catalog_view(view)->catalog, call, &name.name, table, &(PartitionPlan){.changes.dropped = found}, &(Tally){0}, error);
+    bool dropped = commit_partitions(catalog_view(view)->catalog, call, &name.name, table,
+                                     &(PartitionPlan){.changes.dropped = found}, &(Tally){0}, error);
     view_catalog_forget(view, path);
     /* The levels above stay until they are removed, as `rm -r` is about to do. */
     for (size_t depth = PARTITIONS_DEPTH + 1; dropped && depth < path->depth; depth++) {

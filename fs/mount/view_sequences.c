@@ -359,6 +359,6 @@ View *view_sequences_new(Source *source)
 {
     static const ViewOps ops = {classify, view_free};
     SequenceView *view = g_new(SequenceView, 1);
-    *view = (SequenceView){{&ops}, source, source->counters, sequences_new(source)};
+    *view = (SequenceView){{.ops = &ops}, source, source->counters, sequences_new(source)};
     return &view->base;
 }
