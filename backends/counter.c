@@ -91,8 +91,14 @@ bool counters_init(Counters *counters, const CountersOps *ops, const Options *op
     counters->ops = ops;
     counters->los = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
     counters->seeds = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
-    if (options_text(options, "snapshot", NULL) || options_flag(options, "snapshot"))
+    if (options_flag(options, "snapshot"))
         return error_fail(error, ENOTSUP, "sequences have no snapshots (leave out -o snapshot)");
     const char *path = options_text(options, "properties", NULL);
-    return !path || properties_read(path, take_property, counters, error);
+    if (!path)
+        return true;
+    if (!properties_read(path, take_property, counters, error))
+        return false;
+    /* Most likely a failed copy, whose seeds would be missed. */
+    return counters->address || g_hash_table_size(counters->los) || g_hash_table_size(counters->seeds) ||
+           error_fail(error, EINVAL, "%s sets nothing (restore it, or leave out -o properties=)", path);
 }

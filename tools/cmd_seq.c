@@ -3,6 +3,7 @@
 #include "tools/command.h"
 
 #include <inttypes.h>
+#include <signal.h>
 #include <stdio.h>
 
 typedef struct Arguments {
@@ -69,6 +70,8 @@ static bool print_ids(const Call *call, gint64 first, gint64 count, GError **err
 {
     IdPrinter printer = {.next = first, .end = first + count};
     char bytes[64 << 10];
+    /* End quietly in `| head`. */
+    signal(SIGPIPE, SIG_DFL);
     for (size_t length; (length = id_printer_fill(&printer, bytes, sizeof bytes));) {
         if (!call_check(call, error))
             return false;

@@ -22,6 +22,10 @@ static char *complete_hosts(const char *text, size_t length, GError **error)
         if (!colon || strchr(colon, ']')) {
             g_autofree char *bare = *host;
             *host = g_strconcat(bare, DEFAULT_PORT, NULL);
+        } else if (!g_ascii_string_to_unsigned(colon + 1, 10, 1, G_MAXUINT16, NULL, NULL)) {
+            /* The library would cut it to 16 bits, and connect there. */
+            error_set(error, EINVAL, "a port is a number from 1 to 65535");
+            return NULL;
         }
     }
     if (!*hosts)

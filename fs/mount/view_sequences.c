@@ -316,6 +316,15 @@ static bool always(View *view)
     return true;
 }
 
+static char *twin(View *view, const Path *path)
+{
+    (void)view;
+    const char *file = path->parts[path->depth - 1];
+    size_t stem = 0;
+    const char *suffix = file_kind(file, &stem) == &ids_kind ? POSITION_SUFFIX : IDS_SUFFIX;
+    return g_strdup_printf("%.*s%s", (int)stem, file, suffix);
+}
+
 static const Kind folder_kind = {
     .probe = folder_probe,
     .list = folder_list,
@@ -326,6 +335,7 @@ static const Kind position_kind = {
     .render = position_file_render,
     .begin = move_begin,
     .unlink_hides = always,
+    .twin = twin,
 };
 static const Kind ids_kind = {
     .probe = ids_probe,
@@ -333,6 +343,7 @@ static const Kind ids_kind = {
     .create = ids_create,
     .begin = move_begin,
     .remove = ids_remove,
+    .twin = twin,
 };
 static const Kind counted_kind = {
     .probe = ids_probe,
