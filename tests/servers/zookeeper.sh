@@ -4,6 +4,7 @@
 #   start zookeeper.LABEL 3      an ensemble of three
 #   fresh zookeeper              a SOURCE with a root of its own
 #   client zookeeper ARG...      tests/clients/Zk.java, Curator on this server
+#   sessions zookeeper           the ids of the connected sessions
 #   kill_leader zookeeper.LABEL  crashes the ensemble's leader
 
 server_install() {
@@ -23,8 +24,8 @@ server_init() {
         mkdir "$DIR/data$node"
         echo "$node" >"$DIR/data$node/myid"
         {
-            printf '%s\n' tickTime=500 initLimit=40 syncLimit=20 maxSessionTimeout=60000 maxClientCnxns=0 \
-                preAllocSize=1024 admin.enableServer=false "dataDir=$DIR/data$node" \
+            printf '%s\n' tickTime=500 initLimit=40 syncLimit=20 maxSessionTimeout=4000 maxClientCnxns=0 \
+                preAllocSize=1024 4lw.commands.whitelist=srvr,cons admin.enableServer=false "dataDir=$DIR/data$node" \
                 clientPortAddress=127.0.0.1 "clientPort=$(port "client$node")"
             ((${1:-1} == 1)) || for peer in $(nodes); do
                 echo "server.$peer=127.0.0.1:$(port "quorum$peer"):$(port "election$peer")"
@@ -33,12 +34,14 @@ server_init() {
     done
 }
 
-# in_mode NODE PATTERN
-in_mode() {
+# ask NODE WORD: one of ZooKeeper's four-letter commands.
+ask() {
     # shellcheck disable=SC2016 # For the inner shell.
-    timeout 5 bash -c 'exec 5<>"/dev/tcp/127.0.0.1/$1" && echo srvr >&5 && cat <&5' - "$(port "client$1")" 2>/dev/null |
-        grep "^Mode: $2" >/dev/null
+    timeout 5 bash -c 'exec 5<>"/dev/tcp/127.0.0.1/$1" && echo "$2" >&5 && cat <&5' - "$(port "client$1")" "$2"
 }
+
+# in_mode NODE PATTERN
+in_mode() { ask "$1" srvr | grep "^Mode: $2" >/dev/null; }
 
 server_run() {
     local node
@@ -61,7 +64,7 @@ server_source() { echo "zk://$(server_hosts)"; }
 server_fresh() { echo "$(server_source)/test-$SRANDOM/hl"; }
 
 server_client() {
-    local jars=$CACHE/jars/zookeeper/* classes
+    local jars="$CACHE/jars/zookeeper/*" classes
     need_java
     classes=$(java_classes "$jars" "$SERVERS/../clients/Zk.java")
     exec java "${JAVA_FLAGS[@]}" -Dorg.slf4j.simpleLogger.defaultLogLevel=off -cp "$classes:$jars" \
@@ -77,3 +80,5 @@ server_kill_leader() {
     done
     die "$NAME has no leader"
 }
+
+server_sessions() { ask 1 cons | sed -n 's/.*sid=\([^,]*\).*/\1/p'; }
