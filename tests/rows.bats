@@ -90,7 +90,7 @@ END
     assert_equal "$(store_count t)" 3
     sed -i /person.8/d $T/rows.jsonl
     has_ids $T 7 9
-    put $T/rows.jsonl </dev/null
+    echo >$T/rows.jsonl
     assert_equal "$(store_count t)" 0
 }
 

@@ -6,6 +6,9 @@
 
 #define COLUMN_MAPPING_KEY "mongo.columns.mapping"
 
+/* The table parameter that marks columns and their mapping as inferred from the rows. */
+#define COLUMNS_SAMPLED_KEY "catalogfs.sampled"
+
 typedef struct ColumnMapping ColumnMapping;
 
 /* `text` is the property's value, or NULL. `columns` are borrowed. Fails with EINVAL on bad JSON, on a dotted

@@ -205,7 +205,7 @@ static void locate(Rows *rows, const Name *name, json_t *record)
 {
     json_t *parameters = json_ensure_object(record, "parameters");
     g_autofree char *uri = mongo_link_locate(link_of_rows(rows), name->database, name->object);
-    json_object_del(parameters, MONGO_SAMPLED_KEY);
+    json_object_del(parameters, COLUMNS_SAMPLED_KEY);
     if (g_strcmp0(json_get_text(parameters, "storage_handler"), MONGO_HANDLER) == 0)
         json_set_text(parameters, MONGO_URI_KEY, uri);
 }

@@ -77,7 +77,7 @@ static bool add_sampled_columns(const Collection *collection, CollectionKind kin
     json_append(text, mapping, JSON_COMPACT);
     json_set_text(serde_parameters(record), COLUMN_MAPPING_KEY, text->str);
     g_autofree char *digest = digest_columns(record);
-    json_set_text(json_ensure_object(record, "parameters"), MONGO_SAMPLED_KEY, digest);
+    json_set_text(json_ensure_object(record, "parameters"), COLUMNS_SAMPLED_KEY, digest);
     return true;
 }
 
@@ -121,11 +121,11 @@ static json_t *definition_of(const json_t *record)
     json_t *definition = json_deep_copy(record);
     json_t *parameters = json_ensure_object(definition, "parameters");
     g_autofree char *digest = digest_columns(record);
-    if (g_strcmp0(json_get_text(parameters, MONGO_SAMPLED_KEY), digest) == 0) {
+    if (g_strcmp0(json_get_text(parameters, COLUMNS_SAMPLED_KEY), digest) == 0) {
         json_object_del(serde_parameters(definition), COLUMN_MAPPING_KEY);
         json_object_del(json_object_get(definition, "storageDescriptor"), "columns");
     }
-    json_object_del(parameters, MONGO_SAMPLED_KEY);
+    json_object_del(parameters, COLUMNS_SAMPLED_KEY);
     json_object_del(definition, "collectionOptions");
     json_object_del(definition, "indexes");
     g_autoptr(json_t) defaults = new_defaults();

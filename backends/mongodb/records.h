@@ -7,8 +7,6 @@
 #include "backends/catalog.h"
 #include "backends/mongodb/collection.h"
 
-#define MONGO_SAMPLED_KEY "catalogfs.sampled"
-
 /* Stores in `*record` a new record, or NULL if there is no such collection. `definition` is what was stored
  * for it, or NULL. */
 bool records_read_table(const Collection *collection, const Call *call, const json_t *definition,

@@ -3,9 +3,6 @@
 #include "fs/core/rows_digest.h"
 #include "fs/core/sync_engine.h"
 
-/* The parameter that marks columns as inferred from the rows. */
-#define SAMPLED_KEY "catalogfs.sampled"
-
 enum { PARTS_AT_ONCE = 4 };
 
 /* The note's `next` while rows are being written: whatever the target then has is sync's own. */
@@ -13,10 +10,10 @@ static const Fingerprint writing = SYNC_WROTE;
 
 json_t *sync_comparable(const Sync *sync, const json_t *record)
 {
-    if (!sync->to.catalog->traits.rows || !record_parameter(record, SAMPLED_KEY))
+    if (!sync->to.catalog->traits.rows || !record_parameter(record, COLUMNS_SAMPLED_KEY))
         return json_incref((json_t *)record);
     json_t *copy = json_deep_copy(record), *descriptor = json_object_get(copy, "storageDescriptor");
-    json_object_del(json_object_get(copy, "parameters"), SAMPLED_KEY);
+    json_object_del(json_object_get(copy, "parameters"), COLUMNS_SAMPLED_KEY);
     json_object_del(descriptor, "columns");
     json_object_del(json_object_get(json_object_get(descriptor, "serdeInfo"), "parameters"),
                     COLUMN_MAPPING_KEY);
