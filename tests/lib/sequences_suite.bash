@@ -43,6 +43,12 @@ check_readers() {
     # bash reads ahead and seeks back, line by line.
     while read -r id; do echo "$id"; done <ids/a.seq.2000 >drawn
     diff drawn <(seq 50 2049)
+    # busybox uses sendfile, which goes through the page cache.
+    { read -r id && echo "$id" && busybox cat; } <ids/a.seq.100000 >drawn
+    diff drawn <(seq 2050 102049)
+    assert_equal "$(tail -n 1 ids/a.seq.3)" 102052
+    yes ids/a.seq | head -n 1200 | xargs -P 6 -n 100 busybox cat | cat >drawn
+    all_different 1200 drawn
 }
 
 check_lo_and_seed() {
