@@ -97,7 +97,8 @@ data_stays() {
 location_refused() {
     cp -r src/sales mnt/
     add_data lake-a/orders/dt=2020-01-01/hr=00
-    refute edit mnt/sales/customers/table.json '.storageDescriptor.location = "gs://far/t"' 2>/dev/null || true
+    edit src/sales/customers/table.json '.storageDescriptor.location = "gs://far/t"'
+    fails_with EINVAL cp src/sales/customers/table.json mnt/sales/customers/
     assert_contains "$(last_error mnt)" 'location gs://far/t' 'class path'
 
     partition_lines src/sales/orders/table.json 0 20 | sed '13s|s3://lake-a|gs://far|' >more.jsonl
@@ -146,10 +147,8 @@ constraints_hold() {
     cp -r src/keys/{database.json,people,accounts} mnt/keys/
     assert_equal "$(sql "$query") $(sql 'SELECT COUNT(*) FROM TAB_COL_STATS')" '2 7'
 
-    edit src/keys/people/table.json '.storageDescriptor.columns |= [{name: "first", type: "bigint"}] + .[:1] + .[2:] |
-        .constraints |= .[:1] | .columnStatistics |= map(select(.column == "id") | del(.longLow))'
-    # Hive compares the types of old and new columns by position.
-    edit src/keys/people/table.json '.storageDescriptor.columns |= [.[1], (.[0] | .type = "string")] + .[2:]'
+    edit src/keys/people/table.json '.storageDescriptor.columns[1].name = "renamed" | .constraints |= .[:1] |
+        .columnStatistics |= map(select(.column == "id") | del(.longLow))'
     cp src/keys/people/table.json mnt/keys/people/
     stored keys
     assert_equal "$(sql "$query") $(sql 'SELECT COUNT(*) FROM TAB_COL_STATS')" '2 1'
@@ -198,8 +197,8 @@ catalogs_apart() {
     mount_fs "$SOURCE" other "catalog=$catalog,allow_delete"
     cp -r src/sales "$FIXTURES/details" other/
     mkdir other/plain
-    json_is other/plain/database.json .locationUri s3://lake-b/root/plain.db
     remount_fs "$SOURCE" other "catalog=$catalog,allow_delete"
+    json_is other/plain/database.json .locationUri s3://lake-b/root/plain.db
     diff -r "$FIXTURES/details" other/details
     lists mnt default
     assert_equal "$(sql "SELECT COUNT(*) FROM TAB_COL_STATS WHERE CAT_NAME = '$catalog'")" 7

@@ -26,7 +26,8 @@ static const ThriftSpec expression_row = {
 
 static const ThriftSpec by_table = {THRIFT_MEMBERS(RPC_DB(1), RPC_OBJECT(2), RPC_CATALOG(3))};
 static const ThriftSpec by_child = {THRIFT_MEMBERS(RPC_DB(3), RPC_OBJECT(4), RPC_CATALOG(5))};
-static const ThriftSpec by_parent = {THRIFT_MEMBERS(RPC_DB(1), RPC_OBJECT(2), RPC_CATALOG(5))};
+static const ThriftSpec by_parent = {
+    THRIFT_MEMBERS(RPC_DB(1), RPC_OBJECT(2), TEXT(3, "childDb"), RPC_CATALOG(5))};
 static const ThriftSpec by_catalog = {THRIFT_MEMBERS(RPC_CATALOG(1), RPC_DB(2), RPC_OBJECT(3))};
 
 typedef struct Kind {
@@ -79,17 +80,16 @@ bool constraint_rows_know(const Metastore *store, const char *type)
     return find_kind(type) && find_kind(type)->since <= metastore_major(store);
 }
 
-/* Stores the rows in `by_type`. A server that lacks the call has none. */
+/* Appends the rows to those in `by_type`, and takes `more`. A server that lacks the call has none. */
 static bool fetch_kind(Metastore *store, const Call *call, const Name *name, const Kind *kind,
-                       const ThriftSpec *request, json_t *by_type, GError **error)
+                       const ThriftSpec *request, json_t *more, json_t *by_type, GError **error)
 {
     const Method method = {kind->getter, request, .in_request = true,
-                           .result = &THRIFT_STRUCT_OF(ROWS(1, kind->type, *kind->row)),
-                           .errors = {EIO, ENOENT}};
+                           .result = &THRIFT_STRUCT_OF(ROWS(1, "rows", *kind->row)), .errors = {EIO, ENOENT}};
     GError *failure = NULL;
-    g_autoptr(json_t) reply = rpc_get(store, call, &method, name, NULL, &failure);
+    g_autoptr(json_t) reply = rpc_get(store, call, &method, name, more, &failure);
 
-    json_object_update(by_type, reply);
+    json_array_extend(json_ensure_array(by_type, kind->type), json_object_get(reply, "rows"));
     return rpc_forgive(failure, ENOSYS, error);
 }
 
@@ -109,7 +109,7 @@ static json_t *fetch(Metastore *store, const Call *call, const Name *name, GErro
     }
     for (const Kind *kind = kinds; kind < kinds + G_N_ELEMENTS(kinds); kind++)
         if (kind->since <= metastore_major(store) &&
-            !fetch_kind(store, call, name, kind, kind->request, by_type, error))
+            !fetch_kind(store, call, name, kind, kind->request, NULL, by_type, error))
             return NULL;
     return g_steal_pointer(&by_type);
 }
@@ -171,6 +171,20 @@ json_t *constraint_rows_read(Metastore *store, const Call *call, const Name *nam
     return by_type ? to_constraints(by_type, error) : NULL;
 }
 
+/* Hive 2 must be told in which database to look. */
+static bool fetch_referring(Metastore *store, const Call *call, const Name *name, const Kind *foreign,
+                            json_t *by_type, GError **error)
+{
+    g_autoptr(json_t) databases =
+        metastore_major(store) < 3 ? metastore_names(store, call, NULL, error) : json_pack("[n]");
+
+    for (size_t i = 0; i < json_array_size(databases); i++)
+        if (!fetch_kind(store, call, name, foreign, &by_parent,
+                        json_pack("{sO}", "childDb", json_array_get(databases, i)), by_type, error))
+            return false;
+    return databases != NULL;
+}
+
 json_t *constraint_rows_referring(Metastore *store, const Call *call, const Name *name, GError **error)
 {
     const Kind *foreign = find_kind("FOREIGN_KEY");
@@ -181,7 +195,7 @@ json_t *constraint_rows_referring(Metastore *store, const Call *call, const Name
     json_t *item, *constraint;
     size_t index;
 
-    if (!fetch_kind(store, call, name, foreign, &by_parent, by_type, error))
+    if (!fetch_referring(store, call, name, foreign, by_type, error))
         return NULL;
     json_array_foreach (json_object_get(by_type, foreign->type), index, item) {
         const char *database = json_get_text(item, "db");

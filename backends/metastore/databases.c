@@ -6,9 +6,10 @@
 
 static const ThriftSpec database_type = {THRIFT_WORDS("NATIVE", "REMOTE")};
 
+/* No owner is sent as an empty one. Hive 4 would fill one in, and cannot alter a database that has none. */
 static const ThriftSpec database = {THRIFT_MEMBERS(
     RPC_DB(1), THRIFT_FIELD(2, "description", thrift_text), THRIFT_FIELD(3, "locationUri", thrift_text),
-    THRIFT_ALWAYS(4, "parameters", thrift_text_map), THRIFT_FIELD(6, "owner", thrift_text),
+    THRIFT_ALWAYS(4, "parameters", thrift_text_map), THRIFT_ALWAYS(6, "owner", thrift_text),
     THRIFT_ALWAYS(7, "ownerType", hive_principal_type), RPC_CATALOG(8),
     THRIFT_FIELD(9, "createTime", hive_time), THRIFT_FIELD(10, "managedLocationUri", thrift_text),
     THRIFT_ALWAYS(11, "databaseType", database_type), THRIFT_FIELD(12, "connectorName", thrift_text),
@@ -162,12 +163,12 @@ static bool alter(Metastore *store, const Call *call, const Name *name, const js
 
 static bool create(Metastore *store, const Call *call, const Name *name, const json_t *record, GError **error)
 {
-    /* Hive 4 refuses to create a database whose managed directory exists, and gives one an owner. */
+    /* Hive 4 refuses to create a database whose managed directory exists. */
     json_t *first = json_copy((json_t *)record);
     json_object_del(first, "managedLocationUri");
     if (!rpc_do(store, call, &create_database, name, first, error))
         return location_explain(json_get_text(record, "locationUri"), error);
-    return metastore_major(store) < 4 || alter(store, call, name, record, error);
+    return !json_object_get(record, "managedLocationUri") || alter(store, call, name, record, error);
 }
 
 /* Changes a database from `old` to `record`; NULL stands for none. */

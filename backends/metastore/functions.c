@@ -8,9 +8,10 @@ static const ThriftSpec resource_type = {THRIFT_WORDS("JAR", "FILE", "ARCHIVE")}
 static const ThriftSpec resource = {
     THRIFT_MEMBERS(THRIFT_ALWAYS(1, "resourceType", resource_type), THRIFT_ALWAYS(2, "uri", thrift_text))};
 
+/* No owner is sent as an empty one, or the server would fill one in. */
 static const ThriftSpec function = {
     THRIFT_MEMBERS(RPC_OBJECT(1), RPC_DB(2), THRIFT_FIELD(3, "className", thrift_text),
-                   THRIFT_FIELD(4, "owner", thrift_text), THRIFT_ALWAYS(5, "ownerType", hive_principal_type),
+                   THRIFT_ALWAYS(4, "owner", thrift_text), THRIFT_ALWAYS(5, "ownerType", hive_principal_type),
                    THRIFT_ALWAYS(6, "createTime", hive_time), THRIFT_ALWAYS(7, "functionType", function_type),
                    THRIFT_ALWAYS(8, "resourceUris", THRIFT_LIST_OF(resource)), RPC_CATALOG(9))};
 
@@ -72,11 +73,9 @@ static bool alter(Metastore *store, const Call *call, const Name *name, const js
                   json_pack("{so}", "function", rpc_scoped(store, name, record)), error);
 }
 
-/* Hive 3 gives a new function an owner, which only an alter takes away. */
 static bool create(Metastore *store, const Call *call, const Name *name, const json_t *record, GError **error)
 {
-    return rpc_do(store, call, &create_function, name, json_copy((json_t *)record), error) &&
-           (json_object_get(record, "owner") || alter(store, call, name, record, error));
+    return rpc_do(store, call, &create_function, name, json_copy((json_t *)record), error);
 }
 
 static bool drop(Metastore *store, const Call *call, const Name *name, GError **error)

@@ -37,7 +37,7 @@ static const Width widths[] = {
     WIDTH("table.parameters", LONG_TEXT),
     FOLDED("column.name", 767),
     WIDTH("column.type", LONG_TEXT),
-    WIDTH("column.comment", 256),
+    WIDTH("column.comment", 256), /* Hive 4 has a wider column, but still checks for this */
     FOLDED("partitionKey.name", 128),
     WIDTH("partitionKey.type", 767),
     WIDTH("partitionKey.comment", 4000),
@@ -136,10 +136,8 @@ Limits *metastore_limits(const Metastore *store, Charset charset)
     for (size_t i = 0; i < G_N_ELEMENTS(widths); i++)
         limits_set(limits, widths[i].id, text_limit(widths[i], charset));
     limits_set(limits, "partition.values", (Limit){.max_chars = 256, .charset = charset, .not_empty = true});
-    if (metastore_major(store) >= 4) {
-        limits_set(limits, "column.comment", text_limit((Width){.chars = 4000}, charset));
+    if (metastore_major(store) >= 4)
         limits_set(limits, "partition.parameters", text_limit((Width){.chars = LONG_TEXT}, charset));
-    }
     set_all(limits, (Limit){.min = G_MININT32, .max = G_MAXINT32},
             IDS("table.lastAccessTime", "table.retention", "partition.lastAccessTime",
                 "storageDescriptor.numberOfBuckets", "sortColumn.order"));

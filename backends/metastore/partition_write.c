@@ -165,7 +165,9 @@ static bool add(Writing *writing, const Call *call, json_t *batch, GError **erro
     if (reply)
         return correct(writing, call, batch, json_object_get(reply, "added"), error) &&
                write_extras(writing, call, batch, error);
-    if (location_was_refused(failure) && json_array_size(batch) > 1)
+    /* Hive 2 may trip over its own threads while it cleans up, and then reports only that. */
+    if (json_array_size(batch) > 1 &&
+        (location_was_refused(failure) || strstr(failure->message, "ConcurrentModificationException")))
         return add_in_halves(writing, call, batch, error);
     if (strstr(failure->message, "Unable to add partitions because"))
         failure->code = ENOENT;
