@@ -226,5 +226,5 @@ print([int(line[7:line.index(b",")]) for line in text.splitlines()] == list(rang
     lists mnt db
     services halt mongodb.auth
     run ! mount_fs "$server" other
-    assert_contains "$output" refused
+    assert_contains "$output" "cannot reach"
 }

@@ -105,6 +105,6 @@ documents() { mongo 'for document in client.db.t.find().sort("_id"): print(docum
         mongo_table $T db.t '{}' "$(columns n:int)" ".parameters[\"mongo.uri\"] = \"$uri\""
         refute cat $T/rows.jsonl
     done
-    assert_equal "$(wc -l <mnt/.catalogfs/errors.jsonl)" 3
+    assert_contains "$(<mnt/.catalogfs/errors.jsonl)" "must look like" "Authentication failed"
     refute grep -E 'secret|cr\.et' mnt/.catalogfs/errors.jsonl "$(mount_log mnt)"
 }

@@ -74,12 +74,17 @@ static GError *error_of(const MongoLink *link, const bson_error_t *failure)
     if (failure->domain == MONGOC_ERROR_SERVER || failure->domain == MONGOC_ERROR_WRITE_CONCERN)
         errnum = errno_of_code(failure->code);
     else if (failure->domain == MONGOC_ERROR_SERVER_SELECTION)
-        errnum = strstr(failure->message, "refused") ? ECONNREFUSED : EHOSTUNREACH;
+        errnum = EHOSTUNREACH;
     else if (failure->domain == MONGOC_ERROR_STREAM)
         errnum = ECONNRESET;
     else if (failure->domain == MONGOC_ERROR_CLIENT && failure->code == MONGOC_ERROR_CLIENT_AUTHENTICATE)
         errnum = EACCES;
     g_autofree char *text = g_utf8_make_valid(failure->message, -1);
+    /* The library blames a timeout option that the user never set, and then gives the causes in brackets. */
+    if (errnum == EHOSTUNREACH)
+        return g_error_new(CATALOGFS_ERROR, errnum,
+                           "cannot reach a suitable MongoDB server at %s (check the URI) %s", link->hosts,
+                           text + strcspn(text, "["));
     return g_error_new(CATALOGFS_ERROR, errnum, "MongoDB at %s: %s", link->hosts, text);
 }
 
@@ -159,7 +164,7 @@ static bool may_repeat(MongoRequest *request, const GError *failure, bool was_se
     /* The first contact ends as soon as the library names a cause, which it puts in brackets. */
     return request->lane->link->wire_version > 0
                ? !error_is(failure, EACCES)
-               : error_is(failure, EHOSTUNREACH) && !strchr(failure->message, '[');
+               : error_is(failure, EHOSTUNREACH) && !g_str_has_suffix(failure->message, "]");
 }
 
 static void release_request(void *data)

@@ -80,6 +80,13 @@ static void observe(Seen *seen, const Cell *cell, int depth)
             observe(is_array ? seen->element : member_of(seen, inner.key.start, depth), &inner, depth + 1);
 }
 
+static bool observe_batch(Span batch, void *root, GError **error G_GNUC_UNUSED)
+{
+    for (Cell cell = {.type = BSON_TYPE_DOCUMENT}; row_next(&batch, &cell.value);)
+        observe(root, &cell, 0);
+    return true;
+}
+
 /* A name that Hive takes unquoted and that `parent` lacks. The caller frees it. */
 static char *name_member(const HiveType *parent, const char *key)
 {
@@ -164,16 +171,14 @@ bool sample_columns(const Collection *collection, CollectionKind kind, const Cal
     bool keyed = kind == COLLECTION_PLAIN || kind == COLLECTION_CAPPED;
     for (int direction = 1; direction >= (keyed ? -1 : 1); direction -= 2) {
         bson_t *command = collection_find(collection, filter);
-        BCON_APPEND(command, "limit", BCON_INT32(SAMPLE_EACH_END), "batchSize", BCON_INT32(SAMPLE_EACH_END),
-                    "singleBatch", BCON_BOOL(true));
+        BCON_APPEND(command, "limit", BCON_INT32(SAMPLE_EACH_END), "batchSize", BCON_INT32(SAMPLE_EACH_END));
+        /* One batch bounds the bytes as well. Views do not take that option. */
         if (keyed)
-            BCON_APPEND(command, "sort", "{", "_id", BCON_INT32(direction), "}");
-        g_autoptr(GString) documents = collection_collect(collection, call, command, MONGO_PATIENT, error);
-        if (!documents)
+            BCON_APPEND(command, "sort", "{", "_id", BCON_INT32(direction), "}", "singleBatch",
+                        BCON_BOOL(true));
+        if (!mongo_each(collection->link, call, collection->database, command, MONGO_PATIENT, observe_batch,
+                        root, error))
             return false;
-        Span batch = span_of_string(documents);
-        for (Cell cell = {.type = BSON_TYPE_DOCUMENT}; row_next(&batch, &cell.value);)
-            observe(root, &cell, 0);
     }
     /* An empty collection will most likely get ObjectIds. */
     Seen *id = member_of(root, "_id", 0);
