@@ -33,7 +33,7 @@ many_partitions() { seq -f '{"values": ["day-%05g", "0"]}' "$1"; }
 
 @test "more tables than one batch or page holds are all listed" {
     mkdir src/sales/t{001..105}
-    tee src/sales/t*/table.json <src/sales/customers/table.json >/dev/null
+    tee src/sales/t{001..105}/table.json <src/sales/customers/table.json >/dev/null
     cp -r src/sales mnt/
     stored sales
 }

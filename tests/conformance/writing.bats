@@ -149,7 +149,8 @@ END
     mv "$ORDERS/.~tmp~/partitions.jsonl" "$PARTITIONS"
     rmdir "$ORDERS/.~tmp~"
     partitions_are "$ALL_THREE" 2024-03-01/0 2024-03-02/0
-    fails_with EINVAL mv "$ORDERS/.junk" "$TABLE"
+    refute mv "$ORDERS/.junk" "$TABLE"
+    assert_contains "$(last_error mnt .path)" sales/orders/table.json
     diff src/sales/orders/table.json "$TABLE"
     : >"$(mount_log mnt)"
     unmount_fs mnt
