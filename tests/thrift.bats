@@ -198,7 +198,7 @@ catalogs_apart() {
     cp -r src/sales "$FIXTURES/details" other/
     mkdir other/plain
     remount_fs "$SOURCE" other "catalog=$catalog,allow_delete"
-    json_is other/plain/database.json .locationUri s3://lake-b/root/plain.db
+    assert_equal "$(sql 'SELECT DB_LOCATION_URI FROM DBS WHERE NAME = "plain"')" s3://lake-b/root/plain.db
     diff -r "$FIXTURES/details" other/details
     lists mnt default
     assert_equal "$(sql "SELECT COUNT(*) FROM TAB_COL_STATS WHERE CAT_NAME = '$catalog'")" 7

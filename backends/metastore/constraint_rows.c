@@ -2,8 +2,6 @@
 
 #include "backends/metastore/rpc.h"
 
-#include <string.h>
-
 #define TEXT(id, name) THRIFT_FIELD(id, name, thrift_text)
 #define NUMBER(id, name) THRIFT_ALWAYS(id, name, thrift_i32)
 #define FLAGS(id)                                                                               \
@@ -224,9 +222,8 @@ bool constraint_rows_add(Metastore *store, const Call *call, const Name *name, c
 {
     const Kind *kind = find_kind(json_get_text(constraint, "type"));
     const Method method = {kind->adder, &THRIFT_STRUCT_OF(ROWS(1, "rows", *kind->row)), .in_request = true,
-                           .errors = {ENOENT, EINVAL}, .writes = true};
+                           .errors = {ENOENT}, .writes = true};
     json_t *rows = json_array();
-    GError *failure = NULL;
     json_t *column;
     size_t index;
 
@@ -240,13 +237,7 @@ bool constraint_rows_add(Metastore *store, const Call *call, const Name *name, c
             json_set_text(row, "parentDatabase", name->database);
         json_array_append_new(rows, row);
     }
-    rpc_do(store, call, &method, name, json_pack("{so}", "rows", rows), &failure);
-
-    /* Hive 2 leaves the check to its database, whose refusal it passes on without the reason. */
-    if (failure && (strstr(failure->message, "Constraint name already exists") ||
-                    (metastore_major(store) < 3 && strstr(failure->message, "JDODataStoreException"))))
-        failure->code = EEXIST;
-    return rpc_forgive(failure, 0, error);
+    return rpc_do(store, call, &method, name, json_pack("{so}", "rows", rows), error);
 }
 
 bool constraint_rows_drop(Metastore *store, const Call *call, const Name *name, const char *constraint,

@@ -13,7 +13,7 @@ json_t *constraint_rows_referring(Metastore *store, const Call *call, const Name
 /* Whether the server's version has this type of constraint. */
 bool constraint_rows_know(const Metastore *store, const char *type);
 
-/* Fails with EEXIST if the name is taken. */
+/* A name that is taken fails with EIO, as the server reports it as an internal error. */
 bool constraint_rows_add(Metastore *store, const Call *call, const Name *name, const json_t *constraint,
                          GError **error);
 

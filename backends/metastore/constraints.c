@@ -194,13 +194,14 @@ static bool add(Metastore *store, const Call *call, const Name *name, const json
 
     if (constraint_rows_add(store, call, name, constraint, &failure))
         return true;
-    if (!rpc_forgive(failure, EEXIST, error))
-        return error_prefix(error, "cannot add the constraint '%s': ", json_get_text(constraint, "name"));
+    if (!rpc_forgive(failure, EIO, error))
+        return false;
 
     g_autoptr(json_t) renamed = json_copy((json_t *)constraint);
     g_autofree char *suffix = suffix_for(store, name);
     json_object_set_new(renamed, "name", json_sprintf("%s%s", json_get_text(constraint, "name"), suffix));
-    return constraint_rows_add(store, call, name, renamed, error);
+    return constraint_rows_add(store, call, name, renamed, error) ||
+           error_prefix(error, "cannot add the constraint '%s': ", json_get_text(constraint, "name"));
 }
 
 bool constraints_write(Metastore *store, const Call *call, const Name *name, const json_t *record,

@@ -70,6 +70,8 @@ static const char *remedy(const GError *failure)
         {"Failed to create external path", rights},
         {"Permission denied: user", rights},
         {"AccessDenied", rights},
+        {"ParentNotDirectoryException", rights},
+        {"FileAlreadyExistsException", rights},
         {"NoAuthWithAWSException", rights},
         {"is not writable by", rights},
         {"UnknownHostException", reach},
