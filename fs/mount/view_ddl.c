@@ -4,7 +4,7 @@
 #include "backends/formats/ddl_write.h"
 #include "backends/model/record.h"
 #include "fs/core/rows.h"
-#include "fs/mount/view_catalog.h"
+#include "fs/mount/view_catalog_kinds.h"
 
 static GString *statement_of(View *view, const Name *name, const json_t *table, GError **error)
 {
@@ -113,10 +113,5 @@ static Intake *begin(View *view, const Call *call, const Path *path, const Writi
     return &statement->base.base;
 }
 
-static bool always(View *view)
-{
-    (void)view;
-    return true;
-}
-
-const Kind view_ddl_kind = {.render = render, .begin = begin, .unlink_hides = always, .defines = true};
+const Kind view_ddl_kind = {
+    .render = render, .begin = begin, .unlink_hides = view_catalog_always, .defines = true};
