@@ -10,11 +10,6 @@ static bool fail(JsonScan *scan)
     return false;
 }
 
-bool span_is(Span span, const char *word)
-{
-    return strlen(word) == span.length && g_ascii_strncasecmp(span.start, word, span.length) == 0;
-}
-
 char json_scan_peek(JsonScan *scan)
 {
     if (scan->failed)

@@ -6,6 +6,7 @@
 
 #include <glib.h>
 #include <stdbool.h>
+#include <string.h>
 
 typedef struct Span {
     const char *start;
@@ -25,7 +26,10 @@ static inline JsonScan json_scan_over(const char *text, size_t length)
 }
 
 /* Whether a span is `word`, without regard to ASCII letter case. */
-bool span_is(Span span, const char *word);
+static inline bool span_is(Span span, const char *word)
+{
+    return strlen(word) == span.length && strncasecmp(span.start, word, span.length) == 0;
+}
 
 /* The first byte of the next value, or 0 at the end. */
 char json_scan_peek(JsonScan *scan);

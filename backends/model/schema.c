@@ -1,6 +1,6 @@
 #include "backends/model/schema.h"
 
-#include <string.h>
+#include "backends/model/json_scan.h"
 
 #define FIELDS(...) ((const Field[]){__VA_ARGS__, {0}})
 #define NAMES(...) ((const char *const[]){__VA_ARGS__, NULL})
@@ -187,8 +187,9 @@ const Shape *schema_shape(RecordKind kind)
 
 static bool is_spelled(const char *word, const char *name, size_t length)
 {
-    return word && length > 0 && g_ascii_tolower(word[0]) == g_ascii_tolower(name[0]) &&
-           strlen(word) == length && g_ascii_strncasecmp(word, name, length) == 0;
+    const int case_bit = 'a' ^ 'A';
+    return word && length > 0 && (word[0] | case_bit) == (name[0] | case_bit) &&
+           span_is((Span){name, length}, word);
 }
 
 const Field *schema_field(const Shape *shape, const char *name, size_t length)

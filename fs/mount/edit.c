@@ -131,6 +131,12 @@ bool edit_unlink(Request *request, const char *path, GError **error)
     return true;
 }
 
+/* mv explains EINVAL as a move "to a subdirectory of itself". */
+static int rename_errno(const GError *failure)
+{
+    return error_is(failure, EINVAL) || error_is(failure, ENODATA) ? EBADMSG : error_errno(failure);
+}
+
 static bool commit_scratch(Request *request, const Node *from, const char *to, const Kind *kind,
                            GError **error)
 {
@@ -146,8 +152,7 @@ static bool commit_scratch(Request *request, const Node *from, const char *to, c
     if (draft_size(file->draft) == 0 && kind->create
             ? !edit_create(request, to, kind, &failure)
             : !delivery_commit(&delivery, request, file->draft, true, &failure))
-        return error_fail(error, error_is(failure, ENODATA) ? EINVAL : error_errno(failure), "%s",
-                          failure->message);
+        return error_fail(error, rename_errno(failure), "%s", failure->message);
     file->committed = true;
     return scratch_remove(request->mount->scratch, from->path, error);
 }
