@@ -72,6 +72,7 @@ shows_no_secret() {
         curl -sS --noproxy '*' "$GATE/process" | jq -r '"[default]", "aws_access_key_id = \(.AccessKeyId)",
             "aws_secret_access_key = \(.SecretAccessKey)", "aws_session_token = \(.SessionToken)"' >"$AWS_SHARED_CREDENTIALS_FILE"
     }
+    AWS_SHARED_CREDENTIALS_FILE=relative
     sign_in
     mounts_as 'ASIAPROCESS*'
     local first
@@ -83,7 +84,7 @@ shows_no_secret() {
 
 @test "credential_process is run again before its key ends" {
     printf '[default]\ncredential_process = curl -sS --noproxy "*" %s/process\n' "$GATE" >"$AWS_CONFIG_FILE"
-    gate lifetime=3
+    gate lifetime=2
     mounts_as 'ASIAPROCESS*'
     renews
 }
@@ -99,7 +100,7 @@ shows_no_secret() {
 
 @test "a web identity's token file is read anew for each renewal" {
     echo hush-1 >token
-    gate lifetime=3 token=hush-1
+    gate lifetime=2 token=hush-1
     AWS_ROLE_ARN=$ROLE/pod AWS_WEB_IDENTITY_TOKEN_FILE=token mounts_as 'ASIAPOD*'
     echo hush-2 >token
     gate token=hush-2
@@ -109,7 +110,7 @@ shows_no_secret() {
 
 @test "a container's role is fetched with its token, and renewed" {
     echo hush >token
-    gate lifetime=3 token=hush
+    gate lifetime=2 token=hush
     export AWS_CONTAINER_CREDENTIALS_FULL_URI=$GATE/container
     AWS_CONTAINER_AUTHORIZATION_TOKEN=wrong refused_mount glue:// '' container 401
     AWS_CONTAINER_AUTHORIZATION_TOKEN_FILE=token mounts_as 'ASIACONTAINER*'
@@ -117,7 +118,7 @@ shows_no_secret() {
 }
 
 @test "an instance's role is fetched with a session, and renewed" {
-    gate lifetime=3
+    gate lifetime=2
     export AWS_EC2_METADATA_SERVICE_ENDPOINT=$GATE
     refused_mount glue:// '' 'no AWS credentials were found' AWS_ACCESS_KEY_ID
     called instance 0
@@ -127,7 +128,7 @@ shows_no_secret() {
 
 @test "-o role_arn assumes a role, and renews it" {
     use_variables
-    gate lifetime=3
+    gate lifetime=2
     mounts_as 'ASIAMIGRATOR*' "role_arn=$ROLE/migrator,external_id=a b&c"
     sent AssumeRole .ExternalId 'a b&c'
     renews

@@ -168,16 +168,15 @@ END
     orders_with 1
     mount_fs "$SOURCE" mnt
     cp -r src/sales mnt/
-    jq '.owner = "ours"' src/sales/orders/table.json >ours.json
     # Ours is throttled, and so is repeated, until the other writer is done.
     gate fail_item=ours:ThrottlingException
-    cp ours.json mnt/sales/orders/table.json 2>cp.out 3>&- &
+    sed -i 's/"etl"/"ours"/' mnt/sales/orders/table.json 2>sed.out 3>&- &
     local writer=$!
     eventually sent UpdateTable .TableInput.Owner ours
     services call glue UpdateTable '{"DatabaseName": "sales", "TableInput": {"Name": "orders", "Owner": "theirs"}}'
     gate fail_item=
     refute wait "$writer"
-    assert_contains "$(<cp.out)" 'Stale file handle'
+    assert_contains "$(<sed.out)" 'Stale file handle'
     glue_says GetTable '{"DatabaseName": "sales", "Name": "orders"}' .Table.Owner theirs
 }
 

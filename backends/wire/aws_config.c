@@ -4,6 +4,8 @@
 
 struct AwsConfig {
     char *profile;
+    char *config_path; /* both are absolute, since the daemon leaves its working folder */
+    char *credentials_path;
     /* "profile NAME" and "services NAME", each to a table of its keys. A nested key is "outer.inner". */
     GHashTable *sections;
 };
@@ -64,12 +66,15 @@ static void parse_file(AwsConfig *config, const char *text, bool is_config)
     }
 }
 
-static bool load_file(AwsConfig *config, const char *variable, const char *usual, bool is_config,
-                      GError **error)
+static char *find_file(const char *variable, const char *usual)
 {
     const char *given = aws_variable(variable) ?: usual;
-    g_autofree char *path =
-        g_str_has_prefix(given, "~/") ? g_build_filename(g_get_home_dir(), given + 2, NULL) : g_strdup(given);
+    return g_str_has_prefix(given, "~/") ? g_build_filename(g_get_home_dir(), given + 2, NULL)
+                                         : g_canonicalize_filename(given, NULL);
+}
+
+static bool load_file(AwsConfig *config, const char *path, bool is_config, GError **error)
+{
     g_autofree char *text = NULL;
     if (!g_file_test(path, G_FILE_TEST_EXISTS))
         return true;
@@ -85,22 +90,38 @@ static GHashTable *find_section(const AwsConfig *config, const char *kind, const
     return g_hash_table_lookup(config->sections, id);
 }
 
-AwsConfig *aws_config_load(const char *profile, GError **error)
+static AwsConfig *load(const char *profile, const char *config_path, const char *credentials_path,
+                       GError **error)
 {
-    const char *named = profile ?: aws_variable("AWS_PROFILE") ?: aws_variable("AWS_DEFAULT_PROFILE");
     g_autoptr(AwsConfig) config = g_new(AwsConfig, 1);
-    config->profile = g_strdup(named ?: "default");
-    config->sections =
-        g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)g_hash_table_unref);
-    if (!load_file(config, "AWS_CONFIG_FILE", "~/.aws/config", true, error) ||
-        !load_file(config, "AWS_SHARED_CREDENTIALS_FILE", "~/.aws/credentials", false, error))
+    *config = (AwsConfig){
+        .profile = g_strdup(profile),
+        .config_path = g_strdup(config_path),
+        .credentials_path = g_strdup(credentials_path),
+        .sections =
+            g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)g_hash_table_unref),
+    };
+    if (!load_file(config, config_path, true, error) || !load_file(config, credentials_path, false, error))
         return NULL;
-    if (!g_str_equal(config->profile, "default") && !find_section(config, "profile", named)) {
+    if (!g_str_equal(profile, "default") && !find_section(config, "profile", profile)) {
         error_set(error, EINVAL, "there is no AWS profile '%s' (`aws configure list-profiles` lists them)",
-                  named);
+                  profile);
         return NULL;
     }
     return g_steal_pointer(&config);
+}
+
+AwsConfig *aws_config_load(const char *profile, GError **error)
+{
+    const char *usual = aws_variable("AWS_PROFILE") ?: aws_variable("AWS_DEFAULT_PROFILE") ?: "default";
+    g_autofree char *config_path = find_file("AWS_CONFIG_FILE", "~/.aws/config");
+    g_autofree char *credentials_path = find_file("AWS_SHARED_CREDENTIALS_FILE", "~/.aws/credentials");
+    return load(profile ?: usual, config_path, credentials_path, error);
+}
+
+AwsConfig *aws_config_reload(const AwsConfig *config, const char *profile, GError **error)
+{
+    return load(profile, config->config_path, config->credentials_path, error);
 }
 
 void aws_config_free(AwsConfig *config)
@@ -109,6 +130,8 @@ void aws_config_free(AwsConfig *config)
         return;
     g_hash_table_unref(config->sections);
     g_free(config->profile);
+    g_free(config->config_path);
+    g_free(config->credentials_path);
     g_free(config);
 }
 

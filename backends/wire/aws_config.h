@@ -10,6 +10,10 @@ typedef struct AwsConfig AwsConfig;
 /* `profile` is the user's choice, or NULL for the usual one. Fails if a file cannot be read, and with EINVAL
  * if a profile was named and neither file has it. */
 AwsConfig *aws_config_load(const char *profile, GError **error);
+
+/* Reads the same files again, with this profile in use. */
+AwsConfig *aws_config_reload(const AwsConfig *config, const char *profile, GError **error);
+
 void aws_config_free(AwsConfig *config);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(AwsConfig, aws_config_free)
 

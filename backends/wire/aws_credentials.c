@@ -159,10 +159,10 @@ static bool from_profile(const AwsConfig *config, const char *profile, const cha
     if (is_role)
         return from_role_profile(config, profile, region, depth, found, error);
     if (has_keys)
-        *found = aws_credentials_from_profile(profile);
+        *found = aws_credentials_from_profile(config, profile, error);
     else if (command)
         *found = aws_credentials_from_process(command, error);
-    return *found || !command;
+    return *found || !(has_keys || command);
 }
 
 static AwsCredentials *find_base(const AwsConfig *config, bool profile_chosen, const char *region,

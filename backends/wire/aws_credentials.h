@@ -27,7 +27,7 @@ AwsCredentials *aws_credentials_find(const AwsConfig *config, const Options *opt
 /* The sources. Each copies its arguments. */
 
 AwsCredentials *aws_credentials_from_variables(GError **error);
-AwsCredentials *aws_credentials_from_profile(const char *profile);
+AwsCredentials *aws_credentials_from_profile(const AwsConfig *config, const char *profile, GError **error);
 AwsCredentials *aws_credentials_from_process(const char *command, GError **error);
 AwsCredentials *aws_credentials_from_container(GError **error);
 AwsCredentials *aws_credentials_from_instance(const AwsConfig *config, GError **error);

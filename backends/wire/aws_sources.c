@@ -1,4 +1,5 @@
-/* The places that AWS credentials come from. What they send holds secrets, so no message quotes it. */
+/* The places that AWS credentials come from. What they send holds secrets, so no message quotes it.
+ * Paths are made absolute at once, since the daemon leaves its working folder. */
 #include "backends/model/files.h"
 #include "backends/model/json.h"
 #include "backends/model/timestamp.h"
@@ -7,6 +8,7 @@
 
 #include <poll.h>
 #include <signal.h>
+#include <string.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -62,20 +64,22 @@ AwsCredentials *aws_credentials_from_variables(GError **error)
 }
 
 /* Reads the files anew, since sign-in tools rewrite them while a mount lives on. */
-static AwsKey *fetch_profile(G_GNUC_UNUSED const Call *call, void *profile, GError **error)
+static AwsKey *fetch_profile(G_GNUC_UNUSED const Call *call, void *source, GError **error)
 {
-    g_autoptr(AwsConfig) config = aws_config_load(profile, error);
+    const char *profile = aws_config_profile(source);
+    g_autoptr(AwsConfig) config = aws_config_reload(source, profile, error);
     if (!config)
         return NULL;
-    g_autofree char *origin = g_strdup_printf("the profile '%s'", aws_config_profile(config));
+    g_autofree char *origin = g_strdup_printf("the profile '%s'", profile);
     return make_key(origin, aws_config_key(config, profile, "aws_access_key_id"),
                     aws_config_key(config, profile, "aws_secret_access_key"),
                     aws_config_key(config, profile, "aws_session_token"), NULL, error);
 }
 
-AwsCredentials *aws_credentials_from_profile(const char *profile)
+AwsCredentials *aws_credentials_from_profile(const AwsConfig *config, const char *profile, GError **error)
 {
-    return aws_credentials_new(fetch_profile, g_strdup(profile), g_free);
+    AwsConfig *own = aws_config_reload(config, profile, error);
+    return own ? aws_credentials_new(fetch_profile, own, (GDestroyNotify)aws_config_free) : NULL;
 }
 
 static bool read_output(const Call *call, int fd, GString *output, GError **error)
@@ -137,10 +141,15 @@ static AwsKey *fetch_process(const Call *call, void *source, GError **error)
 AwsCredentials *aws_credentials_from_process(const char *command, GError **error)
 {
     char **words = NULL;
-    if (g_shell_parse_argv(command, NULL, &words, NULL))
-        return aws_credentials_new(fetch_process, words, (GDestroyNotify)g_strfreev);
-    error_set(error, EINVAL, "its credential_process has an unclosed quote");
-    return NULL;
+    if (!g_shell_parse_argv(command, NULL, &words, NULL)) {
+        error_set(error, EINVAL, "its credential_process has an unclosed quote");
+        return NULL;
+    }
+    if (strchr(words[0], '/')) {
+        g_autofree char *given = words[0];
+        words[0] = g_canonicalize_filename(given, NULL);
+    }
+    return aws_credentials_new(fetch_process, words, (GDestroyNotify)g_strfreev);
 }
 
 /* Asks an agent on this machine, which answers at once or is not there. */
@@ -172,10 +181,24 @@ static HttpResponse *get_from_agent(const Call *call, const char *origin, const 
     return NULL;
 }
 
-static AwsKey *fetch_container(const Call *call, void *url, GError **error)
+typedef struct Container {
+    char *url;
+    char *token_file; /* may be NULL */
+} Container;
+
+static void container_free(void *data)
+{
+    Container *container = data;
+    g_free(container->url);
+    g_free(container->token_file);
+    g_free(container);
+}
+
+static AwsKey *fetch_container(const Call *call, void *source, GError **error)
 {
     static const char origin[] = "the container's credential service";
-    const char *path = aws_variable("AWS_CONTAINER_AUTHORIZATION_TOKEN_FILE");
+    const Container *container = source;
+    const char *url = container->url, *path = container->token_file;
     g_autofree char *token =
         path ? read_token(path, error) : g_strdup(aws_variable("AWS_CONTAINER_AUTHORIZATION_TOKEN"));
     if (path && !token)
@@ -201,8 +224,11 @@ AwsCredentials *aws_credentials_from_container(GError **error)
     const char *relative = aws_variable("AWS_CONTAINER_CREDENTIALS_RELATIVE_URI");
     g_autofree char *url = relative ? g_strconcat("http://169.254.170.2", relative, NULL)
                                     : g_strdup(aws_variable("AWS_CONTAINER_CREDENTIALS_FULL_URI"));
-    if (url && is_safe_agent(url))
-        return aws_credentials_new(fetch_container, g_steal_pointer(&url), g_free);
+    const char *path = aws_variable("AWS_CONTAINER_AUTHORIZATION_TOKEN_FILE");
+    if (url && is_safe_agent(url)) {
+        Container container = {g_steal_pointer(&url), path ? g_canonicalize_filename(path, NULL) : NULL};
+        return aws_credentials_new(fetch_container, g_memdup2(&container, sizeof container), container_free);
+    }
     error_set(
         error, EINVAL,
         "AWS_CONTAINER_CREDENTIALS_FULL_URI must use https, or name this machine or the agent of ECS or "
