@@ -24,7 +24,7 @@ aws_script() {
     sed -E 's/com\.mysql\.(cj\.)?jdbc\.Driver/org.mariadb.jdbc.Driver/' "$BENCH_AWS_SCRIPT" >migration.py
     SPARK_LOCAL_IP=127.0.0.1 PYSPARK_PYTHON=$VENV/bin/python measure "$SPARK_HOME/bin/spark-submit" --driver-memory 10g \
         --conf spark.ui.enabled=false --driver-class-path /usr/share/java/mariadb-java-client.jar migration.py \
-        --mode "$1" --jdbc-url "$url" --jdbc-user hive --jdbc-password "$TEST_PASSWORD" "${@:2}" >aws.log 2>&1
+        --mode "$1" --jdbc-url "$url" --jdbc-username hive --jdbc-password "$TEST_PASSWORD" "${@:2}" >aws.log 2>&1
     echo "AWS's script: $TIME s, $PEAK kB" >&2
 }
 
