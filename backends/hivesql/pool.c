@@ -71,7 +71,8 @@ static Session *open_session(Pool *pool, const Call *call, GError **error)
     session->call = call;
     sql_add(session, dialect->set_up);
     if (address->postgres && address->schema)
-        sql_select(session, "SELECT 0, set_config('search_path', ?, false)", TEXT(address->schema));
+        sql_select(session, "BEGIN; SELECT 0, set_config('search_path', ?, false); COMMIT",
+                   TEXT(address->schema));
     return session;
 }
 
