@@ -334,6 +334,9 @@ bool hivesql_write_constraints(Job *job, const Found *table, const json_t *recor
             return false;
     }
     json_t *constraints = json_object_get(record, "constraints");
+    /* What is queued goes first, so that a duplicate key further down is a constraint's. */
+    if (constraints && !sql_run(session, error))
+        return false;
     for (size_t i = 0; i < json_array_size(constraints); i++) {
         json_t *constraint = json_array_get(constraints, i);
         g_autoptr(Stored) held = NULL;

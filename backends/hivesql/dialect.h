@@ -37,6 +37,7 @@ typedef struct Dialect {
     /* For the tables with these names: 0, table, column, characters, bytes, character set, decimal places,
      * whether NULL is allowed. */
     const char *describe;
+    const char *trust_references; /* spares this transaction the checks of foreign keys; may be NULL */
     const char *update_partition; /* turns an INSERT of existing rows into an UPDATE */
 
     /* Each goes before and after a column or a literal. */

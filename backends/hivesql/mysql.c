@@ -199,7 +199,9 @@ const Dialect sql_mysql = {
               "sql_safe_updates = 0 /*M!100318 , in_predicate_conversion_threshold = 0 */;"
               "SET SESSION TRANSACTION ISOLATION LEVEL REPEATABLE READ",
     .begin_read = "START TRANSACTION WITH CONSISTENT SNAPSHOT, READ ONLY",
-    .begin_write = "SET TRANSACTION ISOLATION LEVEL READ COMMITTED; START TRANSACTION",
+    .begin_write =
+        "SET foreign_key_checks = 1; SET TRANSACTION ISOLATION LEVEL READ COMMITTED; START TRANSACTION",
+    .trust_references = "SET foreign_key_checks = 0",
     .describe =
         "SELECT 0, table_name, column_name, IF(data_type LIKE '%char', character_maximum_length, 0), "
         "IF(data_type LIKE '%char', 0, character_octet_length), character_set_name, "

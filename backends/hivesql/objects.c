@@ -146,6 +146,13 @@ bool hivesql_read(Catalog *catalog, const Call *call, RecordKind kind, const cha
     return hivesql_run(catalog, call, TRANSACTION_READ, &name, read_objects, &(Reading){names, found}, error);
 }
 
+static bool check_parent(const Job *job, const Result *parent, gint64 *database_id, GError **error)
+{
+    *database_id = sql_first(parent) ? sql_number(sql_first(parent)[0]) : 0;
+    Name missing = name_database(job->name->database);
+    return *database_id || !job->name->object || hivesql_fail_missing(&missing, error);
+}
+
 /* Locks the object and reads it. Fails if its database is missing. */
 static bool find_locked(Job *job, gint64 *database_id, Found *current, GError **error)
 {
@@ -154,11 +161,7 @@ static bool find_locked(Job *job, gint64 *database_id, Found *current, GError **
     Result *parent = sql_select(job->session, "SELECT ?", SQL(database));
     if (hivesql_may_exist(job->store, name->kind, name_own(name)))
         kinds[name->kind]->lock(job, database);
-    if (!hivesql_find(job, name, current, error))
-        return false;
-    *database_id = sql_first(parent) ? sql_number(sql_first(parent)[0]) : 0;
-    Name missing = name_database(name->database);
-    return *database_id || !name->object || hivesql_fail_missing(&missing, error);
+    return hivesql_find(job, name, current, error) && check_parent(job, parent, database_id, error);
 }
 
 typedef struct Putting {
@@ -166,7 +169,21 @@ typedef struct Putting {
     const Stored *previous;
 } Putting;
 
-static bool put_object(Job *job, void *data, GError **error)
+/* The server's unique index tells if the name is taken. */
+static bool create_object(Job *job, void *data, GError **error)
+{
+    const Putting *putting = data;
+    gint64 database_id = 0;
+    if (job->name->object) {
+        g_autofree char *database = hivesql_database_id(job->store, job->name->database);
+        Result *parent = sql_select(job->session, "SELECT ?", SQL(database));
+        if (!sql_run(job->session, error) || !check_parent(job, parent, &database_id, error))
+            return false;
+    }
+    return kinds[job->name->kind]->write(job, database_id, putting->record, NULL, error);
+}
+
+static bool replace_object(Job *job, void *data, GError **error)
 {
     const Putting *putting = data;
     gint64 database_id = 0;
@@ -176,18 +193,16 @@ static bool put_object(Job *job, void *data, GError **error)
     if (!read)
         return false;
     g_autofree char *what = name_describe(job->name);
-    if (stored && !putting->previous)
-        return error_fail(error, EEXIST, "%s already exists", what);
-    if (putting->previous && (!stored || !json_same(stored->record, putting->previous->record)))
+    if (!stored || !json_same(stored->record, putting->previous->record))
         return error_fail(error, ESTALE, "%s has changed since it was read", what);
-    return kinds[job->name->kind]->write(job, database_id, putting->record, stored ? &current : NULL, error);
+    return kinds[job->name->kind]->write(job, database_id, putting->record, &current, error);
 }
 
 bool hivesql_put(Catalog *catalog, const Call *call, const Name *name, const json_t *record, Stored *previous,
                  GError **error)
 {
-    return hivesql_run(catalog, call, TRANSACTION_WRITE, name, put_object, &(Putting){record, previous},
-                       error);
+    return hivesql_run(catalog, call, TRANSACTION_WRITE, name, previous ? replace_object : create_object,
+                       &(Putting){record, previous}, error);
 }
 
 static bool drop_object(Job *job, G_GNUC_UNUSED void *unused, GError **error)

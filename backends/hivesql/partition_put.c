@@ -257,6 +257,9 @@ static bool commit_changes(Job *job, void *data, GError **error)
         return false;
     g_autoptr(json_t) columns = commit.columns;
     g_autoptr(LayoutMemo) lists = commit.lists = layout_memo_new(g_free);
+    /* Only inserts follow, and each refers to a row that is new or locked. */
+    if (commit.was_empty && job->session->schema->dialect->trust_references)
+        sql_add(job->session, job->session->schema->dialect->trust_references);
     size_t written = partition_set_count(changes->added) + partition_set_count(changes->updated);
     hivesql_expect_ids(job, T_PARTITIONS, partition_set_count(changes->added));
     hivesql_expect_ids(job, T_SERDES, written);

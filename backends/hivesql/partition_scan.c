@@ -200,17 +200,37 @@ static bool check_table(Job *job, const Result *table, GError **error)
     return (sql_first(table) && sql_first(table)[0]) || hivesql_fail_missing(job->name, error);
 }
 
+/* The caller only counts, so one round trip is enough, and the partition has nothing but blank values. */
+static bool scan_for_any(Job *job, void *data, GError **error)
+{
+    Scan *scan = data;
+    g_autofree char *id = hivesql_table_id(job);
+    Result *table = sql_select(job->session,
+                               "SELECT $TBL_ID, (SELECT 1 FROM $PARTITIONS p WHERE p.$TBL_ID = t.$TBL_ID "
+                               "LIMIT 1) FROM $TBLS t WHERE $TBL_ID = ?",
+                               SQL(id));
+    if (!sql_run_last(job->session, error) || !check_table(job, table, error))
+        return false;
+    while (scan->values->len < json_array_size(scan->keys))
+        g_ptr_array_add(scan->values, "");
+    g_autoptr(Layout) layout = layout_new(NULL, error);
+    Partition partition = {.values = (const char *const *)scan->values->pdata,
+                           .value_count = scan->values->len,
+                           .layout = layout};
+    return !sql_first(table)[1] || (layout && partition_set_add(scan->out, &partition, error));
+}
+
 /* Most tables fit one page, and take two round trips. For the others this adds nothing. */
 static bool scan_at_once(Job *job, void *data, GError **error)
 {
     Scan *scan = data;
     Session *session = job->session;
-    bool any = scan->query && scan->query->any && scan->query->prefix_count == 0;
+
     g_autofree char *id = hivesql_table_id(job);
     g_autofree char *wanted = wanted_partitions(job, scan, id);
-    session->max_held = any ? 0 : PAGE_BYTES;
+    session->max_held = PAGE_BYTES;
     Result *table = sql_select(session, "SELECT ?", SQL(id));
-    Page page = select_partitions(session, wanted, any ? 1 : PARTITION_PAGE + 1);
+    Page page = select_partitions(session, wanted, PARTITION_PAGE + 1);
     if (!sql_run(session, error) || !check_table(job, table, error))
         return false;
     if (sql_all(page.partitions).count > PARTITION_PAGE)
@@ -251,6 +271,8 @@ bool hivesql_scan_partitions(Catalog *catalog, const Call *call, const Name *nam
     g_autoptr(GArray) parameters = g_array_sized_new(false, false, sizeof(Parameter), 1);
     Scan scan = {
         json_object_get(table->record, "partitionKeys"), query, out, layouts, values, parameters, false};
+    if (query && query->any && query->prefix_count == 0)
+        return hivesql_run(catalog, call, TRANSACTION_READ, name, scan_for_any, &scan, error);
     g_autoptr(GError) failure = NULL;
     if (!hivesql_run(catalog, call, TRANSACTION_READ, name, scan_at_once, &scan, &failure) &&
         !error_is(failure, E2BIG)) {

@@ -21,8 +21,15 @@ void sql_ids_add(Ids *ids, gint64 id)
 
 static void append_number(GString *out, gint64 number)
 {
+    /* A partition has thirty numbers, and printf would take most of the time of writing it. */
     char digits[sizeof "-9223372036854775808"];
-    g_string_append_len(out, digits, g_snprintf(digits, sizeof digits, "%" G_GINT64_FORMAT, number));
+    char *start = digits + sizeof digits;
+    for (guint64 rest = number < 0 ? -(guint64)number : (guint64)number;
+         rest || start == digits + sizeof digits; rest /= 10)
+        *--start = (char)('0' + rest % 10);
+    if (number < 0)
+        *--start = '-';
+    g_string_append_len(out, start, digits + sizeof digits - start);
 }
 
 static void append_text(const SqlSchema *schema, GString *out, const char *text)
