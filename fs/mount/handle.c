@@ -175,17 +175,17 @@ static bool read_stream(Handle *handle, Request *request, guint64 offset, char *
     guint64 end = handle->reply_offset + reply->len;
     if (offset < handle->reply_offset || offset > end)
         return error_fail(error, ESPIPE, "this file can only be read from its start to its end");
-    if (offset < end) {
-        *length = MIN(*length, end - offset);
-        memcpy(bytes, reply->data + (offset - handle->reply_offset), *length);
-        return true;
-    }
-    if (!handle->stream->read(handle->stream, &request->call, bytes, length, error))
+    /* The page cache takes a short reply for the end, so what was kept is topped up. */
+    size_t kept = MIN(*length, end - offset), fresh = *length - kept;
+    if (kept > 0)
+        memcpy(bytes, reply->data + (offset - handle->reply_offset), kept);
+    if (fresh > 0 && !handle->stream->read(handle->stream, &request->call, bytes + kept, &fresh, error))
         return false;
-    if (*length > 0) {
+    *length = kept + fresh;
+    if (fresh > 0) {
         g_autofree char *folder = path_parent(handle->node.path);
         mount_forget(request->mount, folder);
-        handle->reply_offset = end;
+        handle->reply_offset = offset;
         g_byte_array_append(g_byte_array_set_size(reply, 0), (const guint8 *)bytes, (guint)*length);
     }
     return true;

@@ -126,7 +126,8 @@ static void reply_attributes(Exchange *exchange)
 static void on_init(void *data, struct fuse_conn_info *connection)
 {
     Server *server = data;
-    connection->want &= ~(FUSE_CAP_AUTO_INVAL_DATA | FUSE_CAP_HANDLE_KILLPRIV | FUSE_CAP_ASYNC_DIO);
+    connection->want &=
+        ~(FUSE_CAP_AUTO_INVAL_DATA | FUSE_CAP_HANDLE_KILLPRIV | FUSE_CAP_ASYNC_DIO | FUSE_CAP_ASYNC_READ);
     server->ready(server->ready_data);
 }
 
@@ -145,10 +146,14 @@ static void on_forget(fuse_req_t req, fuse_ino_t id, uint64_t lookups)
 
 static void on_getattr(fuse_req_t req, fuse_ino_t id, struct fuse_file_info *file)
 {
-    (void)file;
     g_auto(Exchange) x = {0};
-    if (begin(&x, req, "stat", id, NULL) && tree_refresh(&x.request, &x.node, &x.error))
-        reply_attributes(&x);
+    if (!begin(&x, req, "stat", id, NULL) || !tree_refresh(&x.request, &x.node, &x.error))
+        return;
+    /* This outdates the reply, so fstat shows size 0 and the kernel keeps the size of lift_size. A seek to
+     * the end, which comes with a `file`, needs the 0. */
+    if (x.node.type == NODE_STREAM && !x.node.upload && !file)
+        fuse_lowlevel_notify_inval_inode(x.server->session, id, -1, 0);
+    reply_attributes(&x);
 }
 
 static void on_setattr(fuse_req_t req, fuse_ino_t id, struct stat *wanted, int which,
@@ -224,15 +229,27 @@ static void close_handle(Server *server, Handle *handle)
     handle_close(handle, &(Request){.mount = server->mount, .call = server->mount->source->call});
 }
 
+/* sendfile and splice, as in busybox cat, ignore direct I/O and stop at the size that the kernel knows.
+ * Storing a byte far out raises that size, and the first short read sets it right. */
+static void lift_size(Server *server, fuse_ino_t id)
+{
+    struct fuse_bufvec byte = FUSE_BUFVEC_INIT(1);
+    byte.buf[0].mem = "";
+    fuse_lowlevel_notify_store(server->session, id, (off_t)1 << 50, &byte, 0);
+}
+
 static void on_open(fuse_req_t req, fuse_ino_t id, struct fuse_file_info *file)
 {
     g_auto(Exchange) x = {0};
     if (!begin(&x, req, "open", id, NULL))
         return;
     x.path = g_strdup(x.node.path);
+    bool reads_stream = x.node.type == NODE_STREAM && (file->flags & O_ACCMODE) == O_RDONLY;
     Handle *handle = handle_open(&x.request, &x.node, file->flags, &x.error);
     if (!handle)
         return;
+    if (reads_stream)
+        lift_size(x.server, id);
     keep_handle(x.server, handle, file);
     if (fuse_reply_open(answer(&x), file) != 0)
         close_handle(x.server, handle);

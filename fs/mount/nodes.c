@@ -99,7 +99,8 @@ static bool stands_for(const Entry *entry, const Node *node)
     case NODE_UNBORN:
         return known->upload == node->upload;
     case NODE_STREAM:
-        return !entry->written;
+        /* sendfile reads through the node's page cache, so two opens must never meet on one. */
+        return entry->opens == 0 && !entry->written && node->finder != 0 && known->finder == node->finder;
     default:
         return entry->opens == 0 && !entry->written && fingerprint_equal(&known->version, &node->version);
     }

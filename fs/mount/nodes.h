@@ -29,6 +29,7 @@ typedef struct Node {
     Fingerprint version; /* of a file */
     gint64 changed;      /* of a directory or a stream: what its probe said */
     gint64 mtime;        /* of a file, in nanoseconds */
+    pid_t finder;        /* of a stream: the one thread whose lookups lead to it */
     ScratchFile *scratch;
     Content *content; /* of a report, and of a lazy file while it is open */
     Upload *upload;   /* while it is open for writing */

@@ -55,6 +55,7 @@ static bool find_file(Request *request, Node *node, GError **error)
             error);
 
     node->type = node->kind->lazy ? NODE_LAZY : NODE_STREAM;
+    node->finder = request->thread;
     node->mtime = mtimes_now();
     return probe(request, node, error);
 }
