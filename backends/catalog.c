@@ -71,6 +71,14 @@ GPtrArray *stored_array_new(void)
     return g_ptr_array_new_with_free_func((GDestroyNotify)stored_unref);
 }
 
+Stored *stored_array_find(const GPtrArray *array, const char *name)
+{
+    for (guint i = 0; i < array->len; i++)
+        if (strcmp(((Stored *)array->pdata[i])->name, name) == 0)
+            return array->pdata[i];
+    return NULL;
+}
+
 void catalog_free(Catalog *catalog)
 {
     if (catalog)

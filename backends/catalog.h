@@ -42,6 +42,9 @@ bool stored_check(const Stored *stored, GError **error);
 /* An empty array that frees with stored_unref. */
 GPtrArray *stored_array_new(void);
 
+/* The one with this name in such an array, borrowed, or NULL. */
+Stored *stored_array_find(const GPtrArray *array, const char *name);
+
 /* Narrows a scan. A store may give more than is asked for, never less. */
 typedef struct PartitionQuery {
     const char *const *prefix; /* the leading values */

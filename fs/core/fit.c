@@ -225,6 +225,7 @@ static void fit_free(Catalog *catalog)
     g_ptr_array_unref(fit->idle_fitters);
     g_hash_table_unref(fit->waiting);
     g_mutex_clear(&fit->lock);
+    g_cond_clear(&fit->notes_saved);
     catalog_free(fit->target.store);
     g_free(fit);
 }

@@ -46,15 +46,30 @@ static bool save_once(Catalog *store, const Call *call, const Name *function, js
                        store->ops->put(store, call, &name, changed, database, error));
 }
 
+/* Glue has no compare-and-swap for databases, so our own threads take turns. */
+static bool take_turn(Fit *fit, const Call *call, GError **error)
+{
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&fit->lock);
+    while (fit->saving_notes)
+        if (!call_wait_cond(call, &fit->notes_saved, &fit->lock, error))
+            return false;
+    fit->saving_notes = true;
+    return true;
+}
+
 bool fit_save_function_note(Fit *fit, const Call *call, const Name *name, json_t *note, GError **error)
 {
-    for (int tries = 1;; tries++) {
-        g_autoptr(GError) failure = NULL;
-        if (save_once(fit->target.store, call, name, note, &failure))
-            return true;
-        if (!error_is(failure, ESTALE) || tries == MOST_TRIES) {
-            g_propagate_error(error, g_steal_pointer(&failure));
-            return false;
-        }
-    }
+    if (!take_turn(fit, call, error))
+        return false;
+    GError *failure = NULL;
+    for (int tries = 1; !save_once(fit->target.store, call, name, note, &failure) &&
+                        error_is(failure, ESTALE) && tries < MOST_TRIES;
+         tries++)
+        g_clear_error(&failure);
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&fit->lock);
+    fit->saving_notes = false;
+    g_cond_signal(&fit->notes_saved);
+    if (failure)
+        g_propagate_error(error, failure);
+    return !failure;
 }

@@ -10,6 +10,8 @@ typedef struct Fit {
     int hid_partition_fields; /* atomic; a scan has met fields that `-o with=` hides */
 
     GMutex lock;
+    GCond notes_saved;
+    bool saving_notes;       /* lock; a thread is rewriting a database's note */
     GPtrArray *idle_fitters; /* lock */
     GHashTable *waiting;     /* lock; a missing table -> the databases and names of those that refer to it */
 } Fit;

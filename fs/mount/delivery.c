@@ -75,6 +75,8 @@ static bool feed_piece(const char *bytes, size_t length, void *data, GError **er
 static bool check(Delivery *delivery, Request *request, const Draft *draft, const Intake *definition,
                   GError **error)
 {
+    if (delivery->kind->lazy && delivery->mtime && !draft_fingerprint(draft, &delivery->written, error))
+        return false;
     return begin(delivery, request, definition, error) &&
            (!delivery->intake ||
             (draft_each(draft, delivery->fed, feed_piece, &(Feeding){delivery, request}, error) &&
@@ -98,6 +100,8 @@ static void note_version(const Delivery *delivery, Request *request, Content *re
         mtimes_set_file(mount->mtimes, delivery->path, &version, delivery->mtime);
     else if (content)
         mtimes_of_file(mount->mtimes, delivery->path, &version);
+    else if (delivery->written.size > 0 && delivery->mtime) /* in case it reads back as it was written */
+        mtimes_set_file(mount->mtimes, delivery->path, &delivery->written, delivery->mtime);
     if (readers_find(mount->readers, &delivery->writer, delivery->path, &(Fingerprint){0}))
         readers_note(mount->readers, &delivery->writer, delivery->path, content ? &version : NULL);
 }
@@ -180,6 +184,7 @@ static bool store_with_spooled(Delivery *definition, Request *request, bool last
             return fail_spooled(mount, paths->pdata[i], error);
     if (!store(definition, request, last, error))
         return false;
+    hiding_show_implied(mount->hiding, folder);
     bool stored = true;
     for (guint i = 0; i < paths->len; i++) {
         stored = stored && (store(&g_array_index(files, Delivery, i), request, true, error) ||

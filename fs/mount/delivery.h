@@ -15,6 +15,7 @@ typedef struct Delivery {
     Intake *intake;
     bool begun, waiting;
     guint64 fed;
+    Fingerprint written; /* of a lazy file that has an `mtime` */
 } Delivery;
 
 void delivery_release(Delivery *delivery);

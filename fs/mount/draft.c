@@ -7,6 +7,7 @@
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
+#include <xxhash.h>
 
 enum { OWN_MEMORY_BYTES = 4 << 20, ALL_MEMORY_BYTES = 32 << 20, PIECE_BYTES = 256 << 10 };
 
@@ -122,6 +123,22 @@ bool draft_each(const Draft *draft, guint64 offset, DraftTake take, void *data, 
         if (!draft_read(draft, offset, piece, &length, error) || !take(piece, length, data, error))
             return false;
     return true;
+}
+
+static bool hash_piece(const char *bytes, size_t length, void *hasher, GError **error)
+{
+    (void)error;
+    return XXH3_64bits_update(hasher, bytes, length) == XXH_OK;
+}
+
+bool draft_fingerprint(const Draft *draft, Fingerprint *fingerprint, GError **error)
+{
+    XXH3_state_t *hasher = XXH3_createState();
+    XXH3_64bits_reset(hasher);
+    bool read = draft_each(draft, 0, hash_piece, hasher, error);
+    *fingerprint = (Fingerprint){draft->size, XXH3_64bits_digest(hasher)};
+    XXH3_freeState(hasher);
+    return read;
 }
 
 typedef struct Saving {

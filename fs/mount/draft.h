@@ -28,5 +28,8 @@ bool draft_read(const Draft *draft, guint64 offset, char *bytes, size_t *length,
 typedef bool (*DraftTake)(const char *bytes, size_t length, void *data, GError **error);
 bool draft_each(const Draft *draft, guint64 offset, DraftTake take, void *data, GError **error);
 
+/* That of a Content with the same bytes. */
+bool draft_fingerprint(const Draft *draft, Fingerprint *fingerprint, GError **error);
+
 /* Writes `header` and the bytes to a private file at `path`, atomically and durably. */
 bool draft_save(const Draft *draft, const char *header, const char *path, GError **error);

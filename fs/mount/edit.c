@@ -51,7 +51,7 @@ bool edit_mkdir(Request *request, const char *path, mode_t mode, Node *node, GEr
     hiding_end_within(mount->hiding, path);
     if (kind->implies) {
         g_autofree char *implied = path_join(path, kind->implies);
-        hiding_add(mount->hiding, implied, request->thread, true);
+        hiding_add(mount->hiding, implied, request->thread, HIDING_IMPLIED);
     }
     mtimes_set_directory(mount->mtimes, path, mtimes_now());
     *node = (Node){.path = g_strdup(path), .type = NODE_DIRECTORY, .kind = kind};
@@ -97,7 +97,7 @@ bool edit_rmdir(Request *request, const char *path, GError **error)
                      : remove_directory(request, &node, &failure)) {
         hiding_end_within(mount->hiding, path);
         if (is_implied(mount, path))
-            hiding_add(mount->hiding, path, request->thread, true);
+            hiding_add(mount->hiding, path, request->thread, HIDING_REMOVED);
         nodes_detach(mount->nodes, path);
         return true;
     }
@@ -122,7 +122,7 @@ bool edit_unlink(Request *request, const char *path, GError **error)
     else if (nodes_find_unborn(mount->nodes, path, &unborn))
         upload_cancel(unborn.upload);
     else if (kind && kind->unlink_hides && kind->unlink_hides(mount->view))
-        hiding_add(mount->hiding, path, request->thread, true);
+        hiding_add(mount->hiding, path, request->thread, HIDING_REMOVED);
     else if (!kind || !kind->remove)
         return error_fail(error, EPERM, "this file cannot be removed");
     else if (!change(request, path, kind->remove, error))
@@ -172,7 +172,7 @@ static bool rename_away(Request *request, const Node *from, const char *to, GErr
     draft_free(file->draft);
     file->draft = g_steal_pointer(&draft);
     file->mtime = from->mtime;
-    hiding_add(mount->hiding, from->path, request->thread, true);
+    hiding_add(mount->hiding, from->path, request->thread, HIDING_REMOVED);
     return true;
 }
 

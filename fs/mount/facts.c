@@ -36,6 +36,8 @@ struct Facts {
     size_t weight;
     GHashTable *orders;
     guint64 epoch;
+    GHashTable *coming; /* paths of the tables in batches that are being read */
+    GCond came;
 };
 
 static void fact_free(void *data)
@@ -58,7 +60,8 @@ Facts *facts_new(Catalog *catalog, int ttl_ms)
     Facts facts = {.catalog = catalog,
                    .ttl_us = ttl_ms * G_TIME_SPAN_MILLISECOND,
                    .known = path_tree_new(fact_free),
-                   .orders = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, order_free)};
+                   .orders = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, order_free),
+                   .coming = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL)};
     return g_memdup2(&facts, sizeof facts);
 }
 
@@ -68,6 +71,8 @@ void facts_free(Facts *facts)
         return;
     g_tree_unref(facts->known);
     g_hash_table_unref(facts->orders);
+    g_hash_table_unref(facts->coming);
+    g_cond_clear(&facts->came);
     g_mutex_clear(&facts->lock);
     g_free(facts);
 }
@@ -106,11 +111,17 @@ static size_t learn(Facts *facts, guint64 epoch, const char *path, Stored *store
     return weight;
 }
 
+static const Fact *find_fact(const Facts *facts, const char *path)
+{
+    const Fact *fact = g_tree_lookup(facts->known, path);
+    return fact && g_get_monotonic_time() - fact->learned < facts->ttl_us ? fact : NULL;
+}
+
 static bool recall(Facts *facts, const char *path, Stored **stored, bool *flag)
 {
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&facts->lock);
-    const Fact *fact = g_tree_lookup(facts->known, path);
-    if (!fact || g_get_monotonic_time() - fact->learned >= facts->ttl_us)
+    const Fact *fact = find_fact(facts, path);
+    if (!fact)
         return false;
     if (stored)
         *stored = stored_ref(fact->stored);
@@ -206,28 +217,68 @@ static void learn_order(Facts *facts, const Call *call, const Path *path)
     g_autoptr(GPtrArray) names = is_due ? facts_list(facts, call, path, NULL) : NULL;
 }
 
-/* Adds the tables that a reader who goes in order will want next: twice as many as the last time. */
-static void add_followers(Facts *facts, const Path *path, GPtrArray *names)
+/* The paths of the table at `key` and of those that a reader who goes in order will want next: twice as many
+ * as the last time. They are `coming` until end_batch. Empty if another thread's batch has just brought the
+ * table. */
+static GPtrArray *begin_batch(Facts *facts, const Call *call, const Path *path, const char *key,
+                              GError **error)
 {
+    g_autoptr(GPtrArray) batch = g_ptr_array_new_with_free_func(g_free);
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&facts->lock);
+    while (g_hash_table_contains(facts->coming, key))
+        if (!call_wait_cond(call, &facts->came, &facts->lock, error))
+            return NULL;
+    if (find_fact(facts, key))
+        return g_steal_pointer(&batch);
+    g_ptr_array_add(batch, g_strdup(key));
     Order *order = g_hash_table_lookup(facts->orders, path->parts[0]);
     size_t place;
-    if (!find_place(order, path->parts[1], &place))
-        return;
-    bool in_order = place <= order->next && place + order->batch > order->next;
-    order->batch = in_order ? MIN(2 * order->batch, CATALOG_READ_BATCH) : 2;
-    order->next = MIN(place + order->batch, order->names->len);
-    for (size_t i = place + 1; i < order->next; i++)
-        g_ptr_array_add(names, name_unescape(order->names->pdata[i]));
+    if (facts->catalog->traits.lists_records && find_place(order, path->parts[1], &place)) {
+        bool in_order = place <= order->next + order->batch && place + order->batch > order->next;
+        order->batch = in_order ? MIN(2 * order->batch, CATALOG_READ_BATCH) : 2;
+        order->next = MIN(place + order->batch, order->names->len);
+        for (size_t i = place + 1; i < order->next; i++) {
+            g_autofree char *follower = path_join(path->parts[0], order->names->pdata[i]);
+            if (!g_hash_table_contains(facts->coming, follower) && !find_fact(facts, follower))
+                g_ptr_array_add(batch, g_steal_pointer(&follower));
+        }
+    }
+    for (guint i = 0; i < batch->len; i++)
+        g_hash_table_add(facts->coming, g_strdup(batch->pdata[i]));
+    return g_steal_pointer(&batch);
 }
 
-/* Large records come in smaller batches, so that they do not push one another out. */
-static void limit_batch(Facts *facts, const Path *path, size_t weight)
+static void end_batch(Facts *facts, const Path *path, const GPtrArray *batch, size_t weight)
 {
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&facts->lock);
+    for (guint i = 0; i < batch->len; i++)
+        g_hash_table_remove(facts->coming, batch->pdata[i]);
+    g_cond_broadcast(&facts->came);
+    /* Large records come in smaller batches, so that they do not push one another out. */
     Order *order = g_hash_table_lookup(facts->orders, path->parts[0]);
     if (order && weight > MOST_WEIGHT / 8)
         order->batch = MAX(order->batch / 2, 1);
+}
+
+/* Reads and learns the records at `paths`, and stores the first. Adds to `*weight`. */
+static bool read_records(Facts *facts, const Call *call, const Name *first, char *const *paths, size_t count,
+                         Stored **stored, size_t *weight, GError **error)
+{
+    g_auto(GStrv) names = g_new0(char *, count + 1);
+    for (size_t i = 0; i < count; i++)
+        names[i] = name_unescape(first->object ? strchr(paths[i], '/') + 1 : paths[i]);
+    guint64 epoch = facts_epoch(facts);
+    g_autoptr(GPtrArray) found = stored_array_new();
+    if (!facts->catalog->ops->read(facts->catalog, call, first->kind, first->object ? first->database : NULL,
+                                   (const char *const *)names, found, error))
+        return false;
+    for (size_t i = count; i-- > 0;) {
+        Stored *one = stored_array_find(found, names[i]);
+        *weight += learn(facts, epoch, paths[i], one, false);
+        if (i == 0)
+            *stored = stored_ref(one);
+    }
+    return true;
 }
 
 bool facts_record(Facts *facts, const Call *call, const Path *path, size_t depth, bool fresh, Stored **stored,
@@ -238,31 +289,27 @@ bool facts_record(Facts *facts, const Call *call, const Path *path, size_t depth
     if (!fresh && recall(facts, key, stored, NULL))
         return true;
     g_auto(PathName) own = path_name(path, depth);
-    g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);
-    g_ptr_array_add(names, g_strdup(name_own(&own.name)));
+    size_t weight = 0;
     if (depth == 2 && !fresh && facts->ttl_us > 0) {
         learn_order(facts, call, path);
-        if (facts->catalog->traits.lists_records)
-            add_followers(facts, path, names);
+        g_autoptr(GPtrArray) batch = begin_batch(facts, call, path, key, error);
+        if (!batch)
+            return false;
+        if (batch->len > 0) {
+            bool read = read_records(facts, call, &own.name, (char **)batch->pdata, batch->len, stored,
+                                     &weight, error);
+            end_batch(facts, path, batch, weight);
+            return read;
+        }
+        if (recall(facts, key, stored, NULL))
+            return true;
     }
-    g_ptr_array_add(names, NULL);
+    return read_records(facts, call, &own.name, &key, 1, stored, &weight, error);
+}
 
-    guint64 epoch = facts_epoch(facts);
-    g_autoptr(GPtrArray) found = stored_array_new();
-    if (!facts->catalog->ops->read(facts->catalog, call, own.name.kind, depth == 2 ? own.name.database : NULL,
-                                   (const char *const *)names->pdata, found, error))
-        return false;
-    size_t weight = 0;
-    for (guint i = 0; i < found->len; i++) {
-        Stored *one = found->pdata[i];
-        g_autofree char *name = name_escape(one->name);
-        g_autofree char *other = path_join(path->parts[0], name);
-        if (strcmp(one->name, name_own(&own.name)) == 0)
-            *stored = stored_ref(one);
-        else
-            weight += learn(facts, epoch, other, one, false);
-    }
-    learn(facts, epoch, key, *stored, false);
-    limit_batch(facts, path, weight);
-    return true;
+void facts_note_new_table(Facts *facts, const Path *path, const json_t *record)
+{
+    g_auto(PathName) own = path_name(path, 2);
+    g_autoptr(Stored) stored = stored_new(RECORD_TABLE, own.name.object, record);
+    learn(facts, facts_epoch(facts), path->text, stored, false);
 }

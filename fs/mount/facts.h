@@ -15,6 +15,15 @@ void facts_free(Facts *facts);
 bool facts_record(Facts *facts, const Call *call, const Path *path, size_t depth, bool fresh, Stored **stored,
                   GError **error);
 
+/* Learns a table that we have just created, which spares reading it back and scanning it. Its Stored is then
+ * one that facts_is_new_table knows, until the table is forgotten. */
+void facts_note_new_table(Facts *facts, const Path *path, const json_t *record);
+
+static inline bool facts_is_new_table(const Stored *table)
+{
+    return !table->below;
+}
+
 /* The sorted, escaped names of the databases, or of the tables in the path's database. Always asks the store.
  */
 GPtrArray *facts_list(Facts *facts, const Call *call, const Path *path, GError **error);

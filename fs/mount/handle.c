@@ -123,8 +123,8 @@ static bool create_record_file(Request *request, Node *node, int flags, GError *
         g_autofree char *folder = path_parent(node->path);
         g_autofree char *name = kind->twin(mount->view, &path);
         g_autofree char *twin = path_join(folder, name);
-        if (!hiding_covers(mount->hiding, node->path, request->thread))
-            hiding_add(mount->hiding, twin, request->thread, false);
+        if (!hiding_covers(mount->hiding, node->path, request->thread, false))
+            hiding_add(mount->hiding, twin, request->thread, HIDING_TWIN);
     }
     return true;
 }
@@ -203,11 +203,18 @@ bool handle_read(Handle *handle, Request *request, guint64 offset, char *bytes, 
         g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&node->scratch->lock);
         return draft_read(node->scratch->draft, offset, bytes, length, error);
     }
-    if (node->type == NODE_FILE && !request->mount->read_only && !atomic_exchange(&handle->was_read, true)) {
+    if (!content_read(node->content, &request->call, offset, bytes, length, error))
+        return false;
+    /* A lazy file's version is known only at its end. */
+    Fingerprint version;
+    if (!request->mount->read_only &&
+        (node->type == NODE_FILE || (node->type == NODE_LAZY && *length == 0)) &&
+        !atomic_exchange(&handle->was_read, true) &&
+        content_fingerprint(node->content, &request->call, &version, NULL)) {
         Process reader = process_of(request->thread);
-        readers_note(request->mount->readers, &reader, node->path, &node->version);
+        readers_note(request->mount->readers, &reader, node->path, &version);
     }
-    return content_read(node->content, &request->call, offset, bytes, length, error);
+    return true;
 }
 
 bool handle_write(Handle *handle, Request *request, guint64 offset, const char *bytes, size_t length,

@@ -8,6 +8,7 @@ static const gint64 idle_us = 30 * G_USEC_PER_SEC;
 typedef struct Hidden {
     Process by;
     gint64 others_until;
+    HidingCause cause;
 } Hidden;
 
 struct Hiding {
@@ -58,10 +59,10 @@ static void sweep(Hiding *hiding)
     hiding->swept_at = g_get_monotonic_time();
 }
 
-void hiding_add(Hiding *hiding, const char *path, pid_t thread, bool from_others_too)
+void hiding_add(Hiding *hiding, const char *path, pid_t thread, HidingCause cause)
 {
     gint64 now = g_get_monotonic_time();
-    Hidden hidden = {process_of(thread), from_others_too ? now + moment_us : 0};
+    Hidden hidden = {process_of(thread), cause == HIDING_TWIN ? 0 : now + moment_us, cause};
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&hiding->lock);
     if (now - hiding->swept_at > idle_us)
         sweep(hiding);
@@ -69,14 +70,27 @@ void hiding_add(Hiding *hiding, const char *path, pid_t thread, bool from_others
     g_tree_replace(hiding->paths, g_strdup(path), g_memdup2(&hidden, sizeof hidden));
 }
 
-bool hiding_covers(Hiding *hiding, const char *path, pid_t thread)
+bool hiding_covers(Hiding *hiding, const char *path, pid_t thread, bool for_listing)
 {
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&hiding->lock);
     const Hidden *hidden = g_tree_lookup(hiding->paths, path);
     if (!hidden || g_get_monotonic_time() < hidden->others_until)
         return hidden != NULL;
     Process asker = process_of(thread);
-    return asker.id == hidden->by.id && asker.started == hidden->by.started && last_active(hiding, asker.id);
+    if (asker.id != hidden->by.id || asker.started != hidden->by.started || !last_active(hiding, asker.id))
+        return false;
+    return !for_listing || hidden->cause == HIDING_REMOVED || !g_tree_remove(hiding->paths, path);
+}
+
+void hiding_show_implied(Hiding *hiding, const char *folder)
+{
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&hiding->lock);
+    g_autoptr(GPtrArray) paths = path_tree_within(hiding->paths, folder);
+    for (guint i = 0; i < paths->len; i++) {
+        Hidden *hidden = g_tree_lookup(hiding->paths, paths->pdata[i]);
+        if (hidden->cause == HIDING_IMPLIED)
+            hidden->others_until = 0;
+    }
 }
 
 void hiding_extend(Hiding *hiding, pid_t thread)

@@ -12,8 +12,17 @@ typedef struct Hiding Hiding;
 Hiding *hiding_new(void);
 void hiding_free(Hiding *hiding);
 
-void hiding_add(Hiding *hiding, const char *path, pid_t thread, bool from_others_too);
-bool hiding_covers(Hiding *hiding, const char *path, pid_t thread);
+typedef enum HidingCause {
+    HIDING_REMOVED,
+    HIDING_IMPLIED, /* after the others' moment, a listing ends it: only a blind O_EXCL needs it for longer */
+    HIDING_TWIN,    /* the same, and others see it at once */
+} HidingCause;
+
+void hiding_add(Hiding *hiding, const char *path, pid_t thread, HidingCause cause);
+bool hiding_covers(Hiding *hiding, const char *path, pid_t thread, bool for_listing);
+
+/* Ends the others' moment for what is implied within a folder. */
+void hiding_show_implied(Hiding *hiding, const char *folder);
 
 /* Notes that a thread has changed something. */
 void hiding_extend(Hiding *hiding, pid_t thread);

@@ -82,7 +82,7 @@ bool tree_find(Request *request, const char *path, Node *node, GError **error)
         node->type = NODE_SCRATCH;
         return true;
     }
-    if (hiding_covers(mount->hiding, path, request->thread))
+    if (hiding_covers(mount->hiding, path, request->thread, false))
         return not_found(error);
 
     const Kind *directory = mount_classify(mount, path, true);
@@ -171,7 +171,7 @@ void listing_add(Listing *listing, const char *name, bool is_directory)
     Mount *mount = listing->request->mount;
     g_autofree char *path = path_join(listing->folder, name);
     const Kind *kind = is_directory ? NULL : mount_classify(mount, path, false);
-    if (!hiding_covers(mount->hiding, path, listing->request->thread))
+    if (!hiding_covers(mount->hiding, path, listing->request->thread, true))
         add_entry(listing, name, is_directory, kind && kind->defines);
 }
 

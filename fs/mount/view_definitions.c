@@ -128,8 +128,12 @@ bool definition_commit(Intake *intake, const Call *call, Commit *commit, GError 
         g_propagate_error(error, g_steal_pointer(&failure));
         return blame(definition, error);
     }
-    if (definition->name.name.kind == RECORD_TABLE)
+    CatalogView *view = catalog_view(definition->view);
+    if (definition->name.name.kind == RECORD_TABLE) {
+        if (tally.created > 0 && !view->catalog->traits.rows)
+            facts_note_new_table(view->facts, &definition->path, definition->record);
         view_catalog_set_pending(definition->view, definition->path.text, false);
+    }
     definition->has_base = false;
     commit->writes += tally.created + tally.updated;
     return true;

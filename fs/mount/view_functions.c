@@ -74,14 +74,6 @@ static bool finish(Intake *base, const Call *call, GError **error)
     return record_split_finish(((FunctionIntake *)base)->split, error);
 }
 
-static Stored *find(const GPtrArray *functions, const char *name)
-{
-    for (guint i = 0; i < functions->len; i++)
-        if (strcmp(((Stored *)functions->pdata[i])->name, name) == 0)
-            return functions->pdata[i];
-    return NULL;
-}
-
 static bool write_functions(FunctionIntake *intake, const Call *call, bool drop_others, Tally *tally,
                             GError **error)
 {
@@ -97,7 +89,7 @@ static bool write_functions(FunctionIntake *intake, const Call *call, bool drop_
     json_t *record;
     json_object_foreach (intake->wanted, own, record) {
         Name name = name_function(database, own);
-        if (!commit_record(catalog, call, &name, record, find(current, own), tally, error))
+        if (!commit_record(catalog, call, &name, record, stored_array_find(current, own), tally, error))
             return error_prefix(error, "function '%s': ", own);
     }
     for (guint i = 0; drop_others && i < current->len; i++) {

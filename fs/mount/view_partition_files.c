@@ -75,15 +75,22 @@ static bool render_lines(PartitionSet *current, const PartitionChanges *changes,
            content_append(out, text->str, text->len, error);
 }
 
+static PartitionSet *partitions_of(View *view, const Call *call, const Path *path, Stored *table,
+                                   const PartitionQuery *query, GError **error)
+{
+    g_auto(PathName) name = path_name(path, 2);
+    return facts_is_new_table(table)
+               ? partition_set_new(table->record)
+               : catalog_partitions(catalog_view(view)->catalog, call, &name.name, table, query, error);
+}
+
 static PartitionSet *scan(View *view, const Call *call, const Path *path, const PartitionQuery *query,
                           GError **error)
 {
     CatalogView *self = catalog_view(view);
     guint64 epoch = facts_epoch(self->facts);
     g_autoptr(Stored) table = view_catalog_table(view, call, path, error);
-    g_auto(PathName) name = path_name(path, 2);
-    PartitionSet *set =
-        table ? catalog_partitions(self->catalog, call, &name.name, table, query, error) : NULL;
+    PartitionSet *set = table ? partitions_of(view, call, path, table, query, error) : NULL;
     g_autofree char *file = g_strconcat(path->parts[0], "/", path->parts[1], "/partitions.jsonl", NULL);
     if (set)
         facts_note_flag(self->facts, epoch, file, partition_set_count(set) > 0);
@@ -211,7 +218,10 @@ static bool commit(Intake *base, const Call *call, Commit *request, GError **err
 {
     PartitionIntake *intake = (PartitionIntake *)base;
     Catalog *catalog = catalog_view(intake->view)->catalog;
-    g_autoptr(Stored) table = view_catalog_record(intake->view, call, &intake->path, 2, true, error);
+    g_autoptr(Stored) known = view_catalog_table(intake->view, call, &intake->path, NULL);
+    g_autoptr(Stored) table = known && facts_is_new_table(known)
+                                  ? stored_ref(known)
+                                  : view_catalog_record(intake->view, call, &intake->path, 2, true, error);
     if (!table)
         return false;
     if (!json_same(json_object_get(table->record, "partitionKeys"),
@@ -223,8 +233,7 @@ static bool commit(Intake *base, const Call *call, Commit *request, GError **err
     bool whole = !intake->append && !intake->single;
     PartitionQuery query = {.prefix = (const char *const *)intake->shared->pdata,
                             .prefix_count = whole ? 0 : intake->shared->len};
-    g_autoptr(PartitionSet) current =
-        catalog_partitions(catalog, call, &intake->name.name, table, &query, error);
+    g_autoptr(PartitionSet) current = partitions_of(intake->view, call, &intake->path, table, &query, error);
     g_auto(PartitionPlan) plan = {0};
     if (!current || !check_base(intake, call, current, error) ||
         !commit_plan_partitions(table->record, intake->wanted, current, intake->replace && request->last,
