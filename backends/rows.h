@@ -72,6 +72,9 @@ struct RowTable {
     /* Its parts are ranges of keys, which have every row however old their listing is. A reader must keep to
      * one listing, since the next may be cut elsewhere. */
     bool has_ranges;
+    /* An overwrite may be begun and fed while its input is still being checked, each call with another Call.
+     */
+    bool stages_early;
     char *address; /* equal for tables that share their data, and free of secrets; or NULL */
 };
 

@@ -96,7 +96,7 @@ MongoTable *mongo_table_new(const Collection *collection, const RowRequest *requ
     table->filter = g_string_new(NULL);
     table->keys = g_string_new(NULL);
     base->documents = documents;
-    base->has_ranges = true;
+    base->has_ranges = base->stages_early = true;
     base->address = mongo_link_locate(collection->link, collection->database, collection->name);
     if (!mongo_parse_query(query, table->filter, error) ||
         !(base->columns = row_request_columns(request, !request->partition, error)))

@@ -1,5 +1,6 @@
 /* Appends, upserts and overwrites. An overwrite fills a collection of our own, which then takes the place of
  * the table's documents. */
+#include "backends/model/row_spool.h"
 #include "backends/mongodb/loader.h"
 #include "backends/mongodb/table.h"
 
@@ -13,7 +14,9 @@ typedef struct Writer {
     RowWriter base;
     MongoTable *table;
     Call cleanup;
+    const Call *call; /* of the operation that is running */
     Loader *loader;
+    RowSpool *held;   /* the rows of an overwrite that has no collection to stage them in, or NULL */
     GString *options; /* the collection's */
     CollectionKind kind;
     char *staging_name; /* NULL unless it overwrites */
@@ -25,16 +28,28 @@ typedef struct Writer {
     bool committed;
 } Writer;
 
+static bool load(Span documents, void *data, GError **error)
+{
+    Writer *writer = data;
+    return loader_add(writer->loader, writer->call, documents, error);
+}
+
+static bool take(Writer *writer, const Call *call, Span documents, GError **error)
+{
+    writer->call = call;
+    return writer->held ? row_spool_add(writer->held, documents, error) : load(documents, writer, error);
+}
+
 static bool add(RowWriter *base, const Call *call, Span batch, GError **error)
 {
     Writer *writer = (Writer *)base;
     const MongoTable *table = writer->table;
     if (!table->writing)
-        return loader_add(writer->loader, call, batch, error);
+        return take(writer, call, batch, error);
     row_extend(batch, span_of_string(table->keys), g_string_truncate(writer->rows, 0));
     column_mapping_write(table->writing, span_of_string(writer->rows),
                          g_string_truncate(writer->documents, 0));
-    return loader_add(writer->loader, call, span_of_string(writer->documents), error);
+    return take(writer, call, span_of_string(writer->documents), error);
 }
 
 static bool swap_all(Writer *writer, const Call *call, GError **error)
@@ -106,6 +121,9 @@ static bool swap(Writer *writer, const Call *call, GError **error)
 static bool commit(RowWriter *base, const Call *call, GError **error)
 {
     Writer *writer = (Writer *)base;
+    writer->call = call;
+    if (writer->held && !row_spool_replay(writer->held, 0, row_spool_size(writer->held), load, writer, error))
+        return false;
     writer->committed =
         loader_finish(writer->loader, call, error) && (!writer->staging_name || swap(writer, call, error));
     return writer->committed;
@@ -121,6 +139,7 @@ static void free_writer(RowWriter *base)
     if (writer->staging_name && (!writer->committed || writer->table->filter->len))
         collection_drop(&writer->staging, &writer->cleanup, NULL);
     loader_free(writer->loader);
+    row_spool_free(writer->held);
     g_string_free(writer->options, TRUE);
     g_string_free(writer->rows, TRUE);
     g_string_free(writer->documents, TRUE);
@@ -188,6 +207,7 @@ static bool prepare(Writer *writer, const Call *call, RowWrite how, GError **err
     if (any)
         return error_fail(error, ENOTSUP, "%s that has rows can only be appended to (use >> rows.jsonl)",
                           why);
+    writer->held = why && how == ROWS_OVERWRITE ? row_spool_new() : NULL;
     how = why ? ROWS_APPEND : how;
     if (how == ROWS_OVERWRITE && !stage(writer, call, error))
         return false;

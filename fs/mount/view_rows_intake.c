@@ -1,4 +1,5 @@
-/* Rows that are being written. They are decoded and checked as they come, and wait in a spool for a commit.
+/* Rows that are being written. They are decoded and checked as they come, and wait for a commit in a spool or
+ * in the store's staging.
  */
 #include "backends/model/row_spool.h"
 #include "fs/core/rows_digest.h"
@@ -12,6 +13,11 @@ typedef struct RowsIntake {
     RowDecoder *decoder;
     RowSpool *spool;
     RowWrite how;
+    const Call *call; /* of the operation that is running */
+    RowWriter *writer;
+    size_t rows;   /* that the writer has taken */
+    bool stages;   /* rows go to the writer as they come, so that the store works while we decode */
+    bool failed;   /* what was staged is gone */
     bool destroys; /* it overwrites rows, so it waits for the last commit */
     bool has_base;
     Fingerprint based_on;
@@ -19,20 +25,41 @@ typedef struct RowsIntake {
     guint64 stored; /* how much of the spool */
 } RowsIntake;
 
-static bool keep(Span batch, void *spool, GError **error)
+static bool store_batch(Span batch, void *data, GError **error)
 {
-    return row_spool_add(spool, batch, error);
+    RowsIntake *intake = data;
+    intake->rows += row_count(batch);
+    return intake->writer->add(intake->writer, intake->call, batch, error);
 }
 
-static bool feed(Intake *intake, const Call *call G_GNUC_UNUSED, const char *bytes, size_t length,
-                 GError **error)
+static bool begin_writer(RowsIntake *intake, RowWrite how, GError **error)
 {
-    return row_decoder_feed(((RowsIntake *)intake)->decoder, (Span){bytes, length}, error);
+    intake->rows = 0;
+    intake->writer = intake->table->ops->begin(intake->table, intake->call, how, intake->path->part, error);
+    return intake->writer != NULL;
 }
 
-static bool finish(Intake *intake, const Call *call G_GNUC_UNUSED, GError **error)
+static bool keep(Span batch, void *data, GError **error)
 {
-    return row_decoder_finish(((RowsIntake *)intake)->decoder, error);
+    RowsIntake *intake = data;
+    if (!intake->stages)
+        return row_spool_add(intake->spool, batch, error);
+    return (intake->writer || begin_writer(intake, ROWS_OVERWRITE, error)) &&
+           store_batch(batch, intake, error);
+}
+
+static bool feed(Intake *base, const Call *call, const char *bytes, size_t length, GError **error)
+{
+    RowsIntake *intake = (RowsIntake *)base;
+    intake->call = call;
+    return row_decoder_feed(intake->decoder, (Span){bytes, length}, error);
+}
+
+static bool finish(Intake *base, const Call *call, GError **error)
+{
+    RowsIntake *intake = (RowsIntake *)base;
+    intake->call = call;
+    return row_decoder_finish(intake->decoder, error);
 }
 
 static bool check_overwrite(RowsIntake *intake, const Call *call, GError **error)
@@ -76,31 +103,18 @@ static bool is_unchanged(RowsIntake *intake, const Call *call, bool *unchanged, 
     return true;
 }
 
-typedef struct Storing {
-    const Call *call;
-    RowWriter *writer;
-    size_t rows;
-} Storing;
-
-static bool store_batch(Span batch, void *data, GError **error)
+static bool store(RowsIntake *intake, RowWrite how, Commit *commit, GError **error)
 {
-    Storing *storing = data;
-    storing->rows += row_count(batch);
-    return storing->writer->add(storing->writer, storing->call, batch, error);
-}
-
-static bool store(RowsIntake *intake, const Call *call, RowWrite how, Commit *commit, GError **error)
-{
-    RowTable *table = intake->table;
-    Storing storing = {call, table->ops->begin(table, call, how, intake->path->part, error), 0};
     /* A part is stored whole each time, as it may be a file in the store too. */
-    bool sound = storing.writer &&
+    bool sound = (intake->writer || begin_writer(intake, how, error)) &&
                  row_spool_replay(intake->spool, how == ROWS_APPEND ? intake->stored : 0,
-                                  row_spool_size(intake->spool), store_batch, &storing, error) &&
-                 storing.writer->commit(storing.writer, call, error);
-    row_writer_free(storing.writer);
+                                  row_spool_size(intake->spool), store_batch, intake, error) &&
+                 intake->writer->commit(intake->writer, intake->call, error);
+    g_clear_pointer(&intake->writer, row_writer_free);
+    intake->stages = false;
+    intake->failed = !sound;
     rows_path_note_write(intake->path, sound && how == ROWS_OVERWRITE);
-    commit->writes += sound ? storing.rows : 0;
+    commit->writes += sound ? intake->rows : 0;
     return sound;
 }
 
@@ -111,13 +125,16 @@ static bool commit(Intake *base, const Call *call, Commit *commit, GError **erro
     RowWrite how = intake->how == ROWS_OVERWRITE && intake->committed ? ROWS_APPEND : intake->how;
     guint64 size = row_spool_size(intake->spool);
     bool unchanged = false;
+    intake->call = call;
+    if (intake->failed)
+        return error_fail(error, EIO, "an earlier write to this file has failed");
     if (how == ROWS_OVERWRITE && !check_overwrite(intake, call, error))
         return false;
-    if (how == ROWS_OVERWRITE && intake->destroys ? !commit->last : size == intake->stored)
+    if (how == ROWS_OVERWRITE && intake->destroys ? !commit->last : size == intake->stored && !intake->writer)
         return true;
     if ((intake->has_base && !intake->committed && !check_base(intake, call, error)) ||
         (how == ROWS_UPSERT && !is_unchanged(intake, call, &unchanged, error)) ||
-        (!unchanged && !store(intake, call, how, commit, error)))
+        (!unchanged && !store(intake, how, commit, error)))
         return false;
     intake->committed = true;
     intake->stored = size;
@@ -130,6 +147,7 @@ static void free_intake(Intake *base)
     RowsPath *path = intake->path;
     if (path->part)
         part_cache_note_writer(path->rows->parts, path->owner.text, path->part, false);
+    row_writer_free(intake->writer);
     row_decoder_free(intake->decoder);
     row_spool_free(intake->spool);
     row_table_unref(intake->table);
@@ -145,7 +163,8 @@ static bool start(RowsIntake *intake, const Call *call, const Writing *writing, 
     if (!(intake->table = rows_path_open(path, call, writing->definition, error)))
         return false;
     intake->shape = rows_path_shape(path, intake->table);
-    intake->decoder = row_decoder_new(path->format, &intake->shape, keep, intake->spool);
+    intake->decoder = row_decoder_new(path->format, &intake->shape, keep, intake);
+    intake->stages = intake->how == ROWS_OVERWRITE && intake->table->stages_early && !writing->definition;
     /* Early, since a shell ignores errors at close. */
     return intake->how != ROWS_OVERWRITE || writing->definition || check_overwrite(intake, call, error);
 }
