@@ -142,7 +142,7 @@ store_comment() {
     fill
     partition "$(repeat 9 1100)" >long-value.jsonl
     refute cp long-value.jsonl "$PARTITIONS"
-    assert_contains "$(last_error mnt)" value
+    assert_contains "$(last_error mnt)" 'line 1' partition characters
     jq ".storageDescriptor.location += \"/$(repeat d 4100)\"" "$TABLE" >long-location.json
     refute cp long-location.json "$TABLE"
     assert_contains "$(last_error mnt)" location
@@ -158,7 +158,7 @@ store_comment() {
     if cp new.jsonl "$PARTITIONS"; then
         store_has 'partition sales.orders 東京 s3://lake-a/orders/dt=東京/hr=0'
     else
-        assert_contains "$(last_error mnt)" 東
+        assert_contains "$(last_error mnt)" U+6771
         intact
     fi
 }
