@@ -241,7 +241,7 @@ bool content_read(Content *content, const Call *call, guint64 offset, char *byte
                   GError **error)
 {
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&content->lock);
-    if (!await_byte(content, call, offset, error))
+    if (*length > 0 && !await_byte(content, call, offset + *length - 1, error))
         return false;
     size_t done = 0;
     for (guint i = find_block(content, offset); i < content->blocks->len && done < *length; i++) {

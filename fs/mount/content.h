@@ -43,7 +43,7 @@ void content_abandon(Content *content);
 /* Waits for the end, and gives the fingerprint or the writer's failure. */
 bool content_fingerprint(Content *content, const Call *call, Fingerprint *fingerprint, GError **error);
 
-/* Reads at most `*length` bytes, waiting for the first, and stores how many; 0 is the end. */
+/* Waits for `*length` bytes, and stores how many it read. Fewer is the end. */
 bool content_read(Content *content, const Call *call, guint64 offset, char *bytes, size_t *length,
                   GError **error);
 

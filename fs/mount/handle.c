@@ -203,12 +203,13 @@ bool handle_read(Handle *handle, Request *request, guint64 offset, char *bytes, 
         g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&node->scratch->lock);
         return draft_read(node->scratch->draft, offset, bytes, length, error);
     }
+    size_t wanted = *length;
     if (!content_read(node->content, &request->call, offset, bytes, length, error))
         return false;
     /* A lazy file's version is known only at its end. */
     Fingerprint version;
     if (!request->mount->read_only &&
-        (node->type == NODE_FILE || (node->type == NODE_LAZY && *length == 0)) &&
+        (node->type == NODE_FILE || (node->type == NODE_LAZY && *length < wanted)) &&
         !atomic_exchange(&handle->was_read, true) &&
         content_fingerprint(node->content, &request->call, &version, NULL)) {
         Process reader = process_of(request->thread);

@@ -244,11 +244,12 @@ static void on_open(fuse_req_t req, fuse_ino_t id, struct fuse_file_info *file)
     if (!begin(&x, req, "open", id, NULL))
         return;
     x.path = g_strdup(x.node.path);
-    bool reads_stream = x.node.type == NODE_STREAM && (file->flags & O_ACCMODE) == O_RDONLY;
+    bool lacks_size =
+        (x.node.type == NODE_STREAM || x.node.type == NODE_LAZY) && (file->flags & O_ACCMODE) == O_RDONLY;
     Handle *handle = handle_open(&x.request, &x.node, file->flags, &x.error);
     if (!handle)
         return;
-    if (reads_stream)
+    if (lacks_size)
         lift_size(x.server, id);
     keep_handle(x.server, handle, file);
     if (fuse_reply_open(answer(&x), file) != 0)
