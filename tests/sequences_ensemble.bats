@@ -4,10 +4,12 @@
 load lib/common
 load lib/sequences
 
-# draw_through DIR FILE ROUNDS: appends ROUNDS whole draws to DIR.out, and what failed draws gave to DIR.cut.
+# draw_through DIR FILE ROUNDS: draws at least ROUNDS times, and for as long as the file `faults` exists. Whole
+# draws go to DIR.out, and what failed ones gave to DIR.cut.
 draw_through() {
     local round=0 deadline=$((SECONDS + 300))
-    while ((round < $3 && SECONDS < deadline)); do
+    touch "$1".{out,cut}
+    while ((SECONDS < deadline)) && [[ $round -lt $3 || -e faults ]]; do
         if cat "$1/$2" >"$1.draw" 2>/dev/null; then
             cat "$1.draw" >>"$1.out"
             ((++round))
@@ -19,7 +21,15 @@ draw_through() {
     done
 }
 
-has_bytes() { (($(stat -c %s "$1") >= $2)); }
+is_larger() { (($(stat -c %s "$1") > $2)); }
+
+# Waits until every client has drawn more.
+all_draw() {
+    local file
+    for file in {java1,java2,m1,m2,m3,m4}.out; do
+        WITHIN=60 eventually is_larger "$file" "$(stat -c %s "$file" 2>/dev/null || echo 0)"
+    done
+}
 
 @test "four mounts and two Curator clients draw ten million ids through crashes and a lost leader" {
     local ensemble=zookeeper.three client pids=()
@@ -27,9 +37,10 @@ has_bytes() { (($(stat -c %s "$1") >= $2)); }
     SOURCE=$(services start "$ensemble" 3)
     for client in m1 m2 m3 m4; do mount_fs "$SOURCE" "$client"; done
     put m1/a.json '{"lo": 200}'
+    touch faults
 
     for client in java1 java2; do
-        services client "$ensemble" draw /sequences/hl/a 200 1000 >"$client.out" 3>&- &
+        services client "$ensemble" while faults draw /sequences/hl/a 200 1000 >"$client.out" 3>&- &
         pids+=($!)
         defer kill $!
     done
@@ -40,18 +51,20 @@ has_bytes() { (($(stat -c %s "$1") >= $2)); }
         defer kill $!
     done
 
-    WITHIN=60 eventually has_bytes m1.out 500000
+    all_draw
     crash_fs m1
     services kill_leader "$ensemble"
-    # The faults count only if they fall within the drawing.
-    (($(cat java?.out | wc -l) < 400000 && $(cat m[234].out | wc -l) < 7200000))
     mount_fs "$SOURCE" m1
     for client in m2 m3; do
         crash_fs "$client"
         mount_fs "$SOURCE" "$client"
     done
+    all_draw
+    rm faults
     for client in "${pids[@]}"; do wait "$client"; done
 
-    assert_equal "$(cat ./*.out | wc -l)" 10000000
-    all_different $((10000000 + $(cat ./*.cut | wc -l))) ./*.out ./*.cut
+    local total
+    total=$(cat ./*.out ./*.cut | wc -l)
+    ((total >= 10000000))
+    all_different "$total" ./*.out ./*.cut
 }

@@ -1,4 +1,5 @@
 import java.io.BufferedWriter;
+import java.io.File;
 import java.io.OutputStreamWriter;
 import java.io.Writer;
 import java.nio.charset.StandardCharsets;
@@ -23,12 +24,14 @@ import org.apache.zookeeper.ZooDefs;
  * set PATH HEX         create or overwrite
  * delete PATH          one node, as hive-hilo's cleaner does
  * draw PATH LO BLOCKS  print the ids of that many blocks, one increment each, as hive-hilo draws them
+ * while FILE           make later draws go on for as long as FILE exists
  * time PATH LO BLOCKS  the same without printing them; print the seconds taken
  * </pre>
  */
 public final class Zk {
     private final CuratorFramework curator;
     private final Writer out = new BufferedWriter(new OutputStreamWriter(System.out, StandardCharsets.UTF_8));
+    private File gate = null;
 
     private Zk(String hosts) {
         curator = CuratorFrameworkFactory.builder().connectString(hosts).ensembleTracker(false)
@@ -58,6 +61,7 @@ public final class Zk {
             case "set" -> curator.create().orSetData().creatingParentsIfNeeded()
                               .forPath(path, HexFormat.of().parseHex(more.pop()));
             case "delete" -> curator.delete().forPath(path);
+            case "while" -> gate = new File(path);
             case "draw", "time" -> draw(path, Long.parseLong(more.pop()), Long.parseLong(more.pop()),
                                         command.equals("draw"));
             default -> throw new IllegalArgumentException(command);
@@ -70,7 +74,7 @@ public final class Zk {
             counter.initialize(-1L);
         }
         long start = System.nanoTime();
-        for (long block = 0; block < blocks; block++) {
+        for (long block = 0; block < blocks || gate != null && gate.exists(); block++) {
             AtomicValue<Long> hi = counter.increment();
             if (!hi.succeeded()) {
                 throw new IllegalStateException("cannot increment " + path);

@@ -162,6 +162,9 @@ check_copying() {
     reads ids/b.seq 900
     cp -r to1/billing ids/renamed
     json_is ids/renamed/a.json '.lo, .next >= 5000' '1000 true'
+    mount_fs seq:unpacked untarred
+    tar -C to1 -c billing | tar -C untarred -x
+    json_is untarred/billing/a.json '.lo, .next >= 5000' '1000 true'
     put ids/c.json '{"lo": 5}'
     put to1/c.json '{"lo": 6}'
     refute cp ids/c.json to1/

@@ -27,6 +27,8 @@ server_init() {
             printf '%s\n' tickTime=500 initLimit=40 syncLimit=20 maxSessionTimeout=4000 maxClientCnxns=0 \
                 preAllocSize=1024 4lw.commands.whitelist=srvr,cons admin.enableServer=false "dataDir=$DIR/data$node" \
                 clientPortAddress=127.0.0.1 "clientPort=$(port "client$node")"
+            # Three servers share one disk, and only their processes crash.
+            ((${1:-1} == 1)) || echo forceSync=no
             ((${1:-1} == 1)) || for peer in $(nodes); do
                 echo "server.$peer=127.0.0.1:$(port "quorum$peer"):$(port "election$peer")"
             done
