@@ -239,19 +239,26 @@ static bool zk_list(Counters *counters, const Call *call, const char *folder, Co
     return true;
 }
 
+static bool stat_node(ZkStore *store, const Call *call, const char *path, struct Stat *stat, GError **error)
+{
+    g_autoptr(ZkBatch) batch = ask(store, call, ZK_STAT, path, error);
+    if (!batch)
+        return false;
+    const ZkReply *reply = zk_batch_reply(batch, 1);
+    *stat = reply->stat;
+    return reply->code == ZOK || strcmp(path, store->root) == 0 || zk_fail(reply->code, path, error);
+}
+
 /* Any znode can take children, so a counter is an unlisted folder until it has one. */
 static bool zk_probe_folder(Counters *counters, const Call *call, const char *folder, gint64 *changed,
                             GError **error)
 {
     ZkStore *store = (ZkStore *)counters;
     g_autofree char *path = counter_path(store, folder);
-    g_autoptr(ZkBatch) batch = ask(store, call, ZK_STAT, path, error);
-    if (!batch)
+    struct Stat stat;
+    if (!stat_node(store, call, path, &stat, error))
         return false;
-    const ZkReply *reply = zk_batch_reply(batch, 1);
-    if (reply->code != ZOK)
-        return !*folder || zk_fail(reply->code, path, error);
-    *changed = reply->stat.mtime / 1000;
+    *changed = stat.mtime / 1000;
     return true;
 }
 
@@ -267,18 +274,17 @@ static bool zk_remove_folder(Counters *counters, const Call *call, const char *f
 {
     ZkStore *store = (ZkStore *)counters;
     g_autofree char *path = counter_path(store, folder);
-    g_autoptr(ZkBatch) batch = ask(store, call, ZK_STAT, path, error);
-    if (!batch)
+    struct Stat stat;
+    if (!stat_node(store, call, path, &stat, error))
         return false;
-    const ZkReply *reply = zk_batch_reply(batch, 1);
-    if (reply->code != ZOK || reply->stat.numChildren)
-        return zk_fail(reply->code != ZOK ? reply->code : ZNOTEMPTY, path, error);
+    if (stat.numChildren)
+        return zk_fail(ZNOTEMPTY, path, error);
     /* The znode of a counter stays, and the version keeps one that becomes a counter meanwhile. */
-    if (reply->stat.dataLength)
+    if (stat.dataLength)
         return true;
     zoo_op_t op;
     int code;
-    zoo_delete_op_init(&op, path, reply->stat.version);
+    zoo_delete_op_init(&op, path, stat.version);
     return transact(store, call, path, &op, 1, &code, error) && (code == ZOK || zk_fail(code, path, error));
 }
 
