@@ -2,6 +2,7 @@
 
 #include "backends/model/partition_parser.h"
 #include "fs/core/carry.h"
+#include "fs/core/carry_stamp.h"
 #include "fs/core/meaning.h"
 
 /* A layout on the other side of a note. */
@@ -16,6 +17,7 @@ struct PartitionFitter {
     Partition result;
     LayoutMemo *fitted;
     LayoutMemo *restored;
+    CarryStamp *stamp; /* may be NULL */
     const Limit *values, *keys, *parameters, *location, *creation_time, *last_access_time;
 };
 
@@ -35,6 +37,7 @@ PartitionFitter *partition_fitter_new(const FitTarget *target)
         .target = target,
         .fitted = layout_memo_new(translation_free),
         .restored = layout_memo_new(translation_free),
+        .stamp = carry_stamp_new(limits),
         .values = limits_of_field(limits, schema_find("partition.values")),
         .keys = limits_of_keys(limits, schema_find("partition.parameters")),
         .parameters = limits_of_field(limits, schema_find("partition.parameters")),
@@ -52,6 +55,7 @@ void partition_fitter_free(PartitionFitter *fitter)
     partition_parser_free(fitter->parser);
     layout_memo_free(fitter->fitted);
     layout_memo_free(fitter->restored);
+    carry_stamp_free(fitter->stamp);
     g_free(fitter);
 }
 
@@ -100,11 +104,11 @@ static bool time_fits(const Limit *limit, gint64 seconds)
              ((limit->min == 0 && limit->max == 0) || (seconds >= limit->min && seconds <= limit->max))));
 }
 
-/* Whether all but the layout can be stored as it is. It may say no in doubt. */
+/* Whether all but the layout and a stamped creation time can be stored as it is. It may say no in doubt. */
 static bool head_fits(const PartitionFitter *fitter, const Partition *partition)
 {
     const CatalogTraits *traits = &fitter->target->store->traits;
-    if (partition->extra || !time_fits(fitter->creation_time, partition->creation_time) ||
+    if (partition->extra || !(fitter->stamp || time_fits(fitter->creation_time, partition->creation_time)) ||
         !time_fits(fitter->last_access_time, partition->last_access_time) ||
         (traits->needed_parameter && !partition_parameter(partition, traits->needed_parameter)) ||
         meaning_respells_location(traits, partition->location) ||
@@ -130,8 +134,11 @@ const Partition *partition_fitter_fit(PartitionFitter *fitter, const Call *call,
     const Translation *layout = fit_layout(fitter, call, name, partition->layout, error);
     if (!layout || !fit_check_name(traits, RECORD_PARTITION, partition->name, error))
         return NULL;
-    if (json_object_size(layout->note) == 0 && head_fits(fitter, partition))
-        return partition;
+    if (json_object_size(layout->note) == 0 && head_fits(fitter, partition)) {
+        const Partition *quick = fitter->stamp ? carry_stamp_attach(fitter->stamp, partition) : partition;
+        if (quick)
+            return quick;
+    }
 
     g_autoptr(json_t) head = partition_to_json(partition, false);
     g_autoptr(json_t) note = NULL;
@@ -161,6 +168,10 @@ const Partition *partition_fitter_restore(PartitionFitter *fitter, const Partiti
 {
     if (!partition_parameter(partition, CARRY_PARAMETER) && !(partition->extra && fitter->target))
         return partition;
+    const Partition *quick =
+        fitter->stamp && !partition->extra ? carry_stamp_restore(fitter->stamp, partition) : NULL;
+    if (quick)
+        return quick;
     g_autoptr(json_t) head = partition_to_json(partition, false);
     g_autoptr(json_t) note = carry_detach(head, error);
     if (!note) {
