@@ -32,31 +32,25 @@ static void handle_free(Handle *handle)
 }
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Handle, handle_free)
 
-static bool look_again(Request *request, GError **error)
-{
-    nodes_note_refusal(request->mount->nodes, request->thread);
-    return error_fail(error, ESTALE, "the file has changed");
-}
-
-static bool open_version(Request *request, Node *node, bool insist, GError **error)
+static bool open_version(Request *request, Node *node, GError **error)
 {
     Versions *versions = request->mount->versions;
     Fingerprint wanted = node->version;
     g_clear_pointer(&node->content, content_unref);
-    if (!(node->content = versions_peek(versions, node->path, &wanted)) &&
+    if (!(node->content = versions_peek(versions, &wanted)) &&
         !(node->content =
               versions_get(versions, &request->call, node->path, node->kind, &node->version, error)))
         return false;
-    return insist || fingerprint_equal(&wanted, &node->version) || look_again(request, error);
+    return fingerprint_equal(&wanted, &node->version) || error_fail(error, ESTALE, "the file has changed");
 }
 
-static bool open_for_reading(Handle *handle, Request *request, bool insist, GError **error)
+static bool open_for_reading(Handle *handle, Request *request, GError **error)
 {
     Node *node = &handle->node;
     g_auto(Path) path = path_split(node->path);
     switch (node->type) {
     case NODE_FILE:
-        return open_version(request, node, insist, error);
+        return open_version(request, node, error);
     case NODE_LAZY:
         g_clear_pointer(&node->content, content_unref);
         node->content = versions_start(request->mount->versions, node->path, node->kind);
@@ -89,19 +83,15 @@ Handle *handle_open(Request *request, Node *node, int flags, GError **error)
 {
     Nodes *nodes = request->mount->nodes;
     bool for_writing = (flags & O_ACCMODE) != O_RDONLY;
-    bool is_shared =
-        node->scratch || node->type == NODE_UNBORN || (node->type == NODE_STREAM && !for_writing);
-    bool insist = nodes_take_refusal(nodes, request->thread) || is_shared;
     g_autoptr(Handle) handle = g_new0(Handle, 1);
     handle->node = *node;
     handle->append = flags & O_APPEND;
     *node = (Node){0};
     node = &handle->node;
     if (for_writing ? !open_for_writing(request, node, flags, node->type != NODE_UNBORN, error)
-                    : !open_for_reading(handle, request, insist, error))
+                    : !open_for_reading(handle, request, error))
         return NULL;
-    if (!nodes_open(nodes, node, for_writing, insist) && !look_again(request, error))
-        return NULL;
+    nodes_open(nodes, node, for_writing);
     if (!for_writing)
         g_clear_pointer(&node->upload, upload_unref);
     return g_steal_pointer(&handle);
@@ -141,7 +131,7 @@ Handle *handle_create(Request *request, const char *path, int flags, mode_t mode
         node->scratch = scratch_add(mount->scratch, path, false, mode);
     }
     nodes_enter(mount->nodes, node);
-    nodes_open(mount->nodes, node, true, true);
+    nodes_open(mount->nodes, node, true);
     Handle *handle = g_new0(Handle, 1);
     handle->append = flags & O_APPEND;
     nodes_get(mount->nodes, node->id, &handle->node, NULL);

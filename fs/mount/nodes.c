@@ -16,7 +16,6 @@ struct Nodes {
     /* The rest is guarded by `lock`. */
     GHashTable *by_id;
     GTree *by_path; /* the entry that a path led to last */
-    GHashTable *refused;
     guint64 next_id;
 };
 
@@ -50,7 +49,6 @@ Nodes *nodes_new(const Kind *root)
     Nodes *nodes = g_new0(Nodes, 1);
     nodes->by_id = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, entry_free);
     nodes->by_path = path_tree_new(NULL);
-    nodes->refused = g_hash_table_new(NULL, NULL);
     nodes->next_id = NODE_ROOT;
     nodes_enter(nodes, &(Node){.path = "", .type = NODE_DIRECTORY, .kind = root});
     return nodes;
@@ -62,7 +60,6 @@ void nodes_free(Nodes *nodes)
         return;
     g_tree_unref(nodes->by_path);
     g_hash_table_unref(nodes->by_id);
-    g_hash_table_unref(nodes->refused);
     g_mutex_clear(&nodes->lock);
     g_free(nodes);
 }
@@ -98,11 +95,9 @@ static bool stands_for(const Entry *entry, const Node *node)
         return true;
     case NODE_UNBORN:
         return known->upload == node->upload;
-    case NODE_STREAM:
-        /* sendfile reads through the node's page cache, so two opens must never meet on one. */
-        return entry->opens == 0 && !entry->written && node->finder != 0 && known->finder == node->finder;
     default:
-        return entry->opens == 0 && !entry->written && fingerprint_equal(&known->version, &node->version);
+        return entry->opens == 0 && !entry->written && node->finder != 0 && known->finder == node->finder &&
+               fingerprint_equal(&known->version, &node->version);
     }
 }
 
@@ -154,22 +149,19 @@ void nodes_update(Nodes *nodes, const Node *node)
     entry->node.mtime = node->mtime;
 }
 
-bool nodes_open(Nodes *nodes, const Node *node, bool for_writing, bool insist)
+void nodes_open(Nodes *nodes, const Node *node, bool for_writing)
 {
     g_auto(Node) old = {0};
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&nodes->lock);
     Entry *entry = g_hash_table_lookup(nodes->by_id, &node->id);
     if (!entry)
-        return insist;
-    if (!insist && (entry->written || (entry->opens > 0 && (for_writing || node->type == NODE_LAZY))))
-        return false;
+        return;
     entry->opens++;
     entry->written |= for_writing;
     old = entry->node;
     entry->node = node_copy(node);
     g_free(entry->node.path);
     entry->node.path = g_steal_pointer(&old.path);
-    return true;
 }
 
 void nodes_close(Nodes *nodes, guint64 id)
@@ -183,18 +175,6 @@ void nodes_close(Nodes *nodes, guint64 id)
     if (entry->node.type != NODE_REPORT)
         old.content = g_steal_pointer(&entry->node.content);
     drop_if_unused(nodes, entry);
-}
-
-bool nodes_take_refusal(Nodes *nodes, pid_t thread)
-{
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&nodes->lock);
-    return g_hash_table_remove(nodes->refused, GINT_TO_POINTER(thread));
-}
-
-void nodes_note_refusal(Nodes *nodes, pid_t thread)
-{
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&nodes->lock);
-    g_hash_table_add(nodes->refused, GINT_TO_POINTER(thread));
 }
 
 void nodes_detach(Nodes *nodes, const char *path)

@@ -1,7 +1,9 @@
 /* The node ids that the kernel knows, and what each stands for.
  *
- * A file's node stands for one version and for one use: the kernel keeps a size for each node, and a writer
- * that shared one with a reader would cut that reader's copy short. Thread-safe. */
+ * A file's node stands for one version and for one open. The kernel keeps a size for each node, and a page
+ * cache for sendfile and copy_file_range, so a writer that shared one with a reader would cut that reader's
+ * copy short. A lookup cannot know that an open will follow, so each thread gets a node of its own.
+ * Thread-safe. */
 #pragma once
 
 #include "fs/mount/upload.h"
@@ -29,7 +31,7 @@ typedef struct Node {
     Fingerprint version; /* of a file */
     gint64 changed;      /* of a directory or a stream: what its probe said */
     gint64 mtime;        /* of a file, in nanoseconds */
-    pid_t finder;        /* of a stream: the one thread whose lookups lead to it */
+    pid_t finder;        /* of a file: the one thread whose lookups lead to it */
     ScratchFile *scratch;
     Content *content; /* of a report, and of a lazy file while it is open */
     Upload *upload;   /* while it is open for writing */
@@ -55,15 +57,9 @@ void nodes_forget(Nodes *nodes, guint64 id, guint64 lookups);
 /* Stores what has changed in a copy. */
 void nodes_update(Nodes *nodes, const Node *node);
 
-/* Counts an open. It is refused if the node is in use and either use is writing, so that the kernel looks the
- * path up again. */
-bool nodes_open(Nodes *nodes, const Node *node, bool for_writing, bool insist);
+/* Counts an open, and stores what is open. */
+void nodes_open(Nodes *nodes, const Node *node, bool for_writing);
 void nodes_close(Nodes *nodes, guint64 id);
-
-/* Whether this thread's open was refused just before, so that it must not be again: the kernel retries once.
- */
-bool nodes_take_refusal(Nodes *nodes, pid_t thread);
-void nodes_note_refusal(Nodes *nodes, pid_t thread);
 
 /* The path no longer leads to its node. */
 void nodes_detach(Nodes *nodes, const char *path);

@@ -55,7 +55,7 @@ static bool find_file(Request *request, Node *node, GError **error)
             error);
 
     node->type = node->kind->lazy ? NODE_LAZY : NODE_STREAM;
-    node->finder = request->thread;
+
     node->mtime = mtimes_now();
     return probe(request, node, error);
 }
@@ -76,6 +76,7 @@ bool tree_find(Request *request, const char *path, Node *node, GError **error)
     if (nodes_find_unborn(mount->nodes, path, node))
         return true;
     node->path = g_strdup(path);
+    node->finder = request->thread;
     if (path_within(path, REPORT_FOLDER))
         return find_report(request, node, error);
     if ((node->scratch = scratch_find(mount->scratch, path))) {

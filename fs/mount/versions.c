@@ -12,12 +12,12 @@ static const gint64 grace_us = 5 * G_USEC_PER_SEC;
 
 typedef struct Entry {
     Versions *versions;
-    const char *path; /* its key */
+    const char *path; /* its key in `entries`; NULL once it is outdated */
     Content *content;
     gint64 ready_at; /* 0 while it is being rendered */
+    Fingerprint version;
     guint64 footprint;
     bool ahead; /* nobody has asked for it yet */
-    GList age;  /* in `by_age` once it is ready */
 } Entry;
 
 struct Versions {
@@ -30,7 +30,7 @@ struct Versions {
     GMutex lock;
     /* The rest is guarded by `lock`. */
     GTree *entries;
-    GQueue by_age;
+    GQueue by_age; /* owns the entries that are ready */
     guint64 memory_bytes, disk_bytes;
     GHashTable *expected; /* Kind -> the path that follows the last one asked for */
     size_t window;
@@ -40,6 +40,7 @@ typedef struct Job {
     char *path;
     const Kind *kind;
     Content *content;
+    bool keep;
 } Job;
 
 static guint64 *account(Entry *entry)
@@ -50,20 +51,27 @@ static guint64 *account(Entry *entry)
 
 static void entry_free(void *data)
 {
+    content_unref(((Entry *)data)->content);
+    g_free(data);
+}
+
+static void entry_outdate(void *data)
+{
     Entry *entry = data;
-    if (entry->ready_at) {
-        g_queue_unlink(&entry->versions->by_age, &entry->age);
-        *account(entry) -= entry->footprint;
-    }
-    content_unref(entry->content);
-    g_free(entry);
+    entry->path = NULL;
+    if (!entry->ready_at)
+        entry_free(entry);
+}
+
+static Entry *entry_new(Versions *versions, Content *content)
+{
+    return g_memdup2(&(Entry){.versions = versions, .content = content_ref(content)}, sizeof(Entry));
 }
 
 static Entry *add_entry(Versions *versions, const char *path, Content *content)
 {
-    Entry *entry = g_new(Entry, 1);
-    *entry = (Entry){
-        .versions = versions, .path = g_strdup(path), .content = content_ref(content), .age.data = entry};
+    Entry *entry = entry_new(versions, content);
+    entry->path = g_strdup(path);
     g_tree_replace(versions->entries, (char *)entry->path, entry);
     return entry;
 }
@@ -73,13 +81,17 @@ static void make_ready(Versions *versions, Entry *entry)
     entry->ready_at = g_get_monotonic_time();
     entry->footprint = content_footprint(entry->content);
     *account(entry) += entry->footprint;
-    g_queue_push_tail_link(&versions->by_age, &entry->age);
+    content_fingerprint(entry->content, &versions->background, &entry->version, NULL);
+    g_queue_push_tail(&versions->by_age, entry);
     for (Entry *oldest; (oldest = g_queue_peek_head(&versions->by_age)) != entry;) {
         if (versions->by_age.length <= MOST_ENTRIES && versions->memory_bytes <= MOST_MEMORY_BYTES &&
             versions->disk_bytes <= MOST_DISK_BYTES &&
             entry->ready_at - oldest->ready_at < versions->ttl_us + grace_us)
             break;
-        g_tree_remove(versions->entries, oldest->path);
+        if (oldest->path)
+            g_tree_remove(versions->entries, oldest->path);
+        *account(oldest) -= oldest->footprint;
+        entry_free(g_queue_pop_head(&versions->by_age));
     }
 }
 
@@ -88,7 +100,8 @@ static bool is_current(const Versions *versions, const Entry *entry)
     return entry && (!entry->ready_at || g_get_monotonic_time() - entry->ready_at < versions->ttl_us);
 }
 
-static void render(Versions *versions, const Call *call, const char *text, const Kind *kind, Content *content)
+static void render(Versions *versions, const Call *call, const char *text, const Kind *kind, Content *content,
+                   bool keep)
 {
     g_auto(Path) path = path_split(text);
     g_autoptr(GError) failure = NULL;
@@ -98,27 +111,29 @@ static void render(Versions *versions, const Call *call, const char *text, const
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&versions->lock);
     content_end(content, failure);
     Entry *entry = g_tree_lookup(versions->entries, text);
-    if (!entry || entry->content != content)
-        return;
-    if (failure && !error_is(failure, ENOENT))
-        g_tree_remove(versions->entries, text);
-    else
-        make_ready(versions, entry);
+    bool is_outdated = !entry || entry->content != content;
+    if (failure && !error_is(failure, ENOENT)) {
+        if (!is_outdated)
+            g_tree_remove(versions->entries, text);
+    } else if (keep) {
+        make_ready(versions, is_outdated ? entry_new(versions, content) : entry);
+    }
 }
 
 static void run_job(void *data, void *versions)
 {
     Job *job = data;
-    render(versions, &((Versions *)versions)->background, job->path, job->kind, job->content);
+    render(versions, &((Versions *)versions)->background, job->path, job->kind, job->content, job->keep);
     content_unref(job->content);
     g_free(job->path);
     g_free(job);
 }
 
-static void start_job(Versions *versions, const char *path, const Kind *kind, Content *content)
+static void start_job(Versions *versions, const char *path, const Kind *kind, Content *content, bool keep)
 {
     g_thread_pool_push(versions->renderers,
-                       g_memdup2(&(Job){g_strdup(path), kind, content_ref(content)}, sizeof(Job)), NULL);
+                       g_memdup2(&(Job){g_strdup(path), kind, content_ref(content), keep}, sizeof(Job)),
+                       NULL);
 }
 
 static bool is_stopping(void *versions)
@@ -134,7 +149,7 @@ Versions *versions_new(View *view, int ttl_ms, const Call *background)
     versions->background =
         (Call){.timeout_ms = background->timeout_ms, .cancelled = is_stopping, .data = versions};
     versions->renderers = g_thread_pool_new(run_job, versions, -1, FALSE, NULL);
-    versions->entries = path_tree_new(entry_free);
+    versions->entries = path_tree_new(entry_outdate);
     versions->expected = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     versions->window = 1;
     return versions;
@@ -147,6 +162,7 @@ void versions_free(Versions *versions)
     versions->stopping = true;
     g_thread_pool_free(versions->renderers, FALSE, TRUE);
     g_tree_unref(versions->entries);
+    g_queue_clear_full(&versions->by_age, entry_free);
     g_hash_table_unref(versions->expected);
     g_mutex_clear(&versions->lock);
     g_free(versions);
@@ -179,7 +195,7 @@ static void read_ahead(Versions *versions, const char *text, const Kind *kind, b
             continue;
         g_autoptr(Content) content = content_new();
         add_entry(versions, later, content)->ahead = true;
-        start_job(versions, later, kind, content);
+        start_job(versions, later, kind, content, true);
     }
 }
 
@@ -202,7 +218,7 @@ static Content *find_or_render(Versions *versions, const Call *call, const char 
     if (kind->successor && versions->ttl_us > 0 && versions->view->read_ahead > 0 && (*own || was_ahead))
         read_ahead(versions, path, kind, was_ahead);
     if (*own)
-        render(versions, call, path, kind, content);
+        render(versions, call, path, kind, content, true);
     return content;
 }
 
@@ -229,23 +245,20 @@ bool versions_has(Versions *versions, const char *path)
     return is_current(versions, g_tree_lookup(versions->entries, path));
 }
 
-Content *versions_peek(Versions *versions, const char *path, const Fingerprint *wanted)
+Content *versions_peek(Versions *versions, const Fingerprint *wanted)
 {
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&versions->lock);
-    Entry *entry = g_tree_lookup(versions->entries, path);
-    Fingerprint found;
-    return entry && entry->ready_at &&
-                   content_fingerprint(entry->content, &versions->background, &found, NULL) &&
-                   fingerprint_equal(wanted, &found)
-               ? content_ref(entry->content)
-               : NULL;
+    for (const GList *link = versions->by_age.tail; link; link = link->prev)
+        if (fingerprint_equal(&((Entry *)link->data)->version, wanted))
+            return content_ref(((Entry *)link->data)->content);
+    return NULL;
 }
 
 Content *versions_start(Versions *versions, const char *path, const Kind *kind)
 {
     Content *content = content_new();
     content_pace(content);
-    start_job(versions, path, kind, content);
+    start_job(versions, path, kind, content, false);
     return content;
 }
 

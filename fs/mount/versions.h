@@ -19,8 +19,9 @@ Content *versions_get(Versions *versions, const Call *call, const char *path, co
 /* Whether versions_get would find the file rendered, or being rendered. */
 bool versions_has(Versions *versions, const char *path);
 
-/* The cached version with this fingerprint, however old, or NULL. */
-Content *versions_peek(Versions *versions, const char *path, const Fingerprint *wanted);
+/* The cached version with this fingerprint, or NULL. It may be outdated: an open gets what its lookup found.
+ */
+Content *versions_peek(Versions *versions, const Fingerprint *wanted);
 
 /* Starts to render a file only as far as it is read. The caller abandons the result when done with it. */
 Content *versions_start(Versions *versions, const char *path, const Kind *kind);
