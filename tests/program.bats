@@ -62,6 +62,12 @@ mount_sample() {
     refute grep -aF "$TEST_PASSWORD" seen
 }
 
+@test "the daemon holds none of its caller's descriptors" {
+    mkdir store
+    (flock 7 && mount_fs store mnt) 7>lock
+    flock -n lock true
+}
+
 @test "state and cache are private to their owner" {
     mount_sample
     mkdir mnt/sales/later
@@ -90,7 +96,7 @@ mount_sample() {
     mount_sample replace
     local file=mnt/sales/orders/partitions.jsonl version reader pids=()
     cp "$file" short
-    seq 400 | sed 's/.*/{"values": ["&", "0"]}/' | cp /dev/stdin "$file"
+    seq 400 | sed 's/.*/{"values": ["&", "0"]}/' >"$file"
     cp "$file" long
     for reader in cp 'busybox cp' 'rsync -I'; do
         (for _ in {1..25}; do

@@ -22,6 +22,7 @@ typedef struct Launch {
     bool foreground, debug;
     Fd verdict; /* the daemon's end of the pipe on which its parent waits */
     Fd log;
+    GArray *inherited; /* of Fd */
     bool is_catalog;
 } Launch;
 
@@ -30,6 +31,7 @@ static void launch_release(Launch *launch)
     free(launch->mountpoint);
     options_free(launch->options);
     files_close(launch->log);
+    g_array_unref(launch->inherited);
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Launch, launch_release)
 
@@ -53,6 +55,21 @@ static void log_to_syslog(const char *domain, GLogLevelFlags level, const char *
         syslog(LOG_WARNING, "%s", message);
 }
 
+/* The caller's other descriptors may be a password's pipe, so they are closed only once the store is open. If
+ * they stayed open, whoever waits for one to close, such as a lock or a test runner, would wait for the
+ * unmount. */
+static GArray *find_inherited(void)
+{
+    GArray *fds = g_array_new(FALSE, FALSE, sizeof(Fd));
+    g_autoptr(GDir) folder = g_dir_open("/proc/self/fd", 0, NULL);
+    for (const char *name; folder && (name = g_dir_read_name(folder));) {
+        Fd fd = (Fd)g_ascii_strtoll(name, NULL, 10);
+        if (fd > STDERR_FILENO && fcntl(fd, F_GETFD) == 0)
+            g_array_append_val(fds, fd);
+    }
+    return fds;
+}
+
 static void on_ready(void *data)
 {
     Launch *launch = data;
@@ -72,6 +89,8 @@ static void on_ready(void *data)
     }
     dup2(nothing, STDIN_FILENO);
     dup2(nothing, STDOUT_FILENO);
+    for (guint i = 0; i < launch->inherited->len; i++)
+        dup2(nothing, g_array_index(launch->inherited, Fd, i));
     if (setsid() < 0 || chdir("/") < 0 || write(launch->verdict, "", 1) < 0)
         g_message("cannot detach from the terminal: %s", g_strerror(errno));
     files_close(g_steal_fd(&launch->verdict));
@@ -129,7 +148,8 @@ static bool find_mountpoint(Launch *launch, const char *given, GError **error)
 static int run(int argc, char **argv)
 {
     static const struct option long_options[] = {{"help", 0, NULL, 'h'}, {"version", 0, NULL, 'V'}, {0}};
-    g_auto(Launch) launch = {.options = options_new(), .verdict = -1, .log = -1};
+    g_auto(Launch) launch = {
+        .options = options_new(), .verdict = -1, .log = -1, .inherited = find_inherited()};
     for (int letter; (letter = getopt_long(argc, argv, "o:fdhV", long_options, NULL)) != -1;) {
         if (letter == 'o')
             options_parse(launch.options, optarg);

@@ -103,7 +103,9 @@ static struct fuse_entry_param entry_of(Exchange *exchange)
     struct fuse_entry_param entry = {.ino = exchange->node.id};
     entry.attr_timeout = tree_describe(exchange->server->mount, &exchange->node, &entry.attr);
     /* Each open of a file must come through a lookup, which gives it its version. */
-    entry.entry_timeout = exchange->node.type == NODE_DIRECTORY ? entry.attr_timeout : 0;
+    bool is_kept =
+        exchange->node.type == NODE_DIRECTORY && !nodes_are_crowded(exchange->server->mount->nodes);
+    entry.entry_timeout = is_kept ? entry.attr_timeout : 0;
     return entry;
 }
 

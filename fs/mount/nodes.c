@@ -4,6 +4,8 @@
 
 #include <string.h>
 
+enum { MOST_KEPT = 128 << 10 };
+
 typedef struct Entry {
     Node node;
     guint64 lookups;
@@ -175,6 +177,12 @@ void nodes_close(Nodes *nodes, guint64 id)
     if (entry->node.type != NODE_REPORT)
         old.content = g_steal_pointer(&entry->node.content);
     drop_if_unused(nodes, entry);
+}
+
+bool nodes_are_crowded(Nodes *nodes)
+{
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&nodes->lock);
+    return g_hash_table_size(nodes->by_id) > MOST_KEPT;
 }
 
 void nodes_detach(Nodes *nodes, const char *path)

@@ -61,6 +61,9 @@ void nodes_update(Nodes *nodes, const Node *node);
 void nodes_open(Nodes *nodes, const Node *node, bool for_writing);
 void nodes_close(Nodes *nodes, guint64 id);
 
+/* Whether the kernel holds on to so many nodes that it should keep no more directories. */
+bool nodes_are_crowded(Nodes *nodes);
+
 /* The path no longer leads to its node. */
 void nodes_detach(Nodes *nodes, const char *path);
 

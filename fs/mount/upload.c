@@ -196,7 +196,8 @@ static bool commit(Upload *upload, Request *request, bool last, bool is_fsync, G
 {
     g_autoptr(GError) failure = NULL;
     if (delivery_commit(&upload->delivery, request, upload->draft, last, &failure)) {
-        upload->dirty = upload->unborn = false;
+        upload->dirty = false;
+        upload->unborn = false;
         upload->owes_last = !last;
         return true;
     }
