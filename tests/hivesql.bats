@@ -232,3 +232,51 @@ read_large_pages() {
     remount_fs "$thrift" live
     for table in live_12 mnt_1 second_12; do diff -r "$FIXTURES/details/hits" "live/sales/$table"; done
 }
+
+# watch_into_folder: follows $SOURCE, with no full check for a long time, and shows the copy on `copy`.
+watch_into_folder() {
+    mkdir export
+    "$CATALOGFS" sync --watch --delete --interval 0.1 "$SOURCE" export >watch.log 2>&1 3>&- &
+    WATCHER=$!
+    defer kill "$WATCHER"
+    mount_fs export copy ro,ttl=0
+    eventually diff -r "$FIXTURES/sales" copy/sales
+}
+
+stop_watching() {
+    kill "$WATCHER"
+    wait "$WATCHER" || cat watch.log
+}
+
+@test "a live metastore's log tells a watch of a renamed table, under both names" {
+    load lib/thrift
+    fresh_store thrift
+    mount_fs "$SOURCE" live
+    cp -r "$FIXTURES/sales" live/
+    SOURCE=$(services database thrift)
+    watch_into_folder
+    hive_client thrift <<<'rename sales customers clients'
+    eventually lists copy/sales clients database.json functions.jsonl orders
+    stop_watching
+}
+
+follow_log() {
+    log_event() {
+        sql "INSERT INTO \$NOTIFICATION_LOG (\$NL_ID, \$EVENT_ID, \$EVENT_TIME, \$EVENT_TYPE, \$DB_NAME, \$TBL_NAME)
+                 VALUES ($1, $1, 0, 'ALTER_PARTITION', 'sales', '$2');
+             UPDATE \$NOTIFICATION_SEQUENCE SET \$NEXT_EVENT_ID = $1 + 1"
+    }
+    fill sales
+    sql 'DELETE FROM $NOTIFICATION_SEQUENCE; INSERT INTO $NOTIFICATION_SEQUENCE VALUES (1, 1)'
+    log_event 1 orders
+    watch_into_folder
+    sql "UPDATE \$SDS SET \$LOCATION = CONCAT(\$LOCATION, '/moved')"
+    log_event 2 orders
+    eventually grep -q moved copy/sales/orders/partitions.jsonl
+    refute grep -q moved copy/sales/customers/table.json
+    log_event 9 orders
+    eventually grep -q moved copy/sales/customers/table.json
+    stop_watching
+}
+
+@test "a watch reads only what the log names, and everything once events are lost" { on_both follow_log 3.1; }

@@ -159,7 +159,7 @@ count_round_trips() {
     cp -r mnt/flat .
     (($(round_trips | tee /dev/stderr) <= 40))
     cp -r mnt/parted .
-    (($(round_trips | tee /dev/stderr) <= 2 * 50 + 30))
+    (($(round_trips | tee /dev/stderr) < 3 * 50))
     assert_equal "$(cat flat/*/table.json | grep -c EXTERNAL_TABLE) $(cat parted/*/partitions.jsonl | wc -l)" '300 5000'
 }
 

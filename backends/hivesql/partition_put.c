@@ -31,7 +31,7 @@ Result *hivesql_lock_table(Session *session, const char *id)
         SQL(id));
 }
 
-bool hivesql_same_keys(const json_t *left, const json_t *right)
+static bool same_keys(const json_t *left, const json_t *right)
 {
     for (size_t i = 0; i < MAX(json_array_size(left), json_array_size(right)); i++)
         if (!json_same(json_object_get(json_array_get(left, i), "name"),
@@ -239,7 +239,7 @@ static bool lock_and_describe(Job *job, Commit *commit, GError **error)
     if (!sql_first(table))
         return hivesql_fail_missing(job->name, error);
     g_autoptr(json_t) keys_now = hivesql_objects(session, T_PARTITION_KEYS, sql_all(keys));
-    if (!hivesql_same_keys(keys_now, json_object_get(commit->table, "partitionKeys")))
+    if (!same_keys(keys_now, json_object_get(commit->table, "partitionKeys")))
         return error_fail(error, ESTALE, "the table's partition keys have changed since it was read");
     commit->table_id = sql_number(sql_first(table)[0]);
     commit->was_empty = !sql_first(table)[1];

@@ -18,7 +18,4 @@ bool hivesql_each_page(Job *job, const char *condition, PageVisit visit, void *d
  * that descriptor's columns, if there is one. */
 Result *hivesql_lock_table(Session *session, const char *id);
 
-/* Whether two lists of partition keys give partitions the same names. */
-bool hivesql_same_keys(const json_t *left, const json_t *right);
-
 bool hivesql_drop_all_partitions(Job *job, const Found *table, GError **error);

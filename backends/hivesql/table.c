@@ -57,20 +57,6 @@ static void lock_table(Job *job, G_GNUC_UNUSED const char *database)
     sql_select(job->session, "SELECT 0 FROM $TABLE_PARAMS WHERE $TBL_ID = ? FOR UPDATE", SQL(id));
 }
 
-static bool check_keys_stay(Job *job, const json_t *record, const Found *current, GError **error)
-{
-    if (!current->stored->record ||
-        hivesql_same_keys(json_object_get(record, "partitionKeys"),
-                          json_object_get(current->stored->record, "partitionKeys")))
-        return true;
-    Result *partition =
-        sql_select(job->session, "SELECT 0 FROM $PARTITIONS WHERE $TBL_ID = ? LIMIT 1", NUMBER(current->id));
-    return sql_run(job->session, error) &&
-           (!sql_first(partition) ||
-            error_fail(error, EINVAL,
-                       "the partition keys of a table with partitions cannot change; drop those first"));
-}
-
 static bool write_table(Job *job, gint64 database_id, const json_t *record, const Found *current,
                         GError **error)
 {
@@ -78,8 +64,6 @@ static bool write_table(Job *job, gint64 database_id, const json_t *record, cons
     const json_t *descriptor = json_object_get(record, "storageDescriptor");
     const json_t *old = current ? json_object_get(current->stored->record, "storageDescriptor") : NULL;
     const json_t *columns = json_object_get(descriptor, "columns");
-    if (current && !check_keys_stay(job, record, current, error))
-        return false;
 
     /* Partitions share the list of columns, so it is never edited. */
     Found table = current ? *current : (Found){.id = hivesql_next_id(job, T_TBLS)};
