@@ -207,6 +207,18 @@ END
     called GetUserDefinedFunctions 0
 }
 
+@test "a table with text that is not Unicode fails alone" {
+    mkdir src
+    cp -r "$FIXTURES/details" src/
+    mount_fs "$SOURCE" mnt
+    cp -r src/details mnt/
+    services call glue CreateTable '{"DatabaseName": "details", "TableInput": {"Name": "half", "Parameters": {"a": "\ud83d"}}}'
+    remount_fs "$SOURCE" mnt
+    refute cp -r mnt/details out
+    assert_contains "$(last_error mnt)" surrogate
+    diff -r -x half src/details out
+}
+
 @test "a bad source or option fails the mount with the remedy" {
     refused_mount glue://eu-west-1 '' '12 digits' region=
     refused_mount glue:// region=eu.example 'no AWS region'

@@ -73,12 +73,16 @@ json_t *glue_call(Glue *glue, const Call *call, const char *operation, const jso
     g_autoptr(HttpResponse) response = send_tree(glue, call, operation, request, NULL, error);
     if (!response)
         return NULL;
-    /* A NUL in one record's text must not make its whole page unreadable. */
-    g_autoptr(json_t) reply = json_loadb(response->body->str, response->body->len, JSON_ALLOW_NUL, NULL);
+    g_autoptr(json_t) reply = json_parse(response->body->str, response->body->len, NULL);
     if (json_is_object(reply))
         return g_steal_pointer(&reply);
-    error_set(error, EIO, "%s did not answer %s in JSON (is it a Glue endpoint?)", aws_endpoint(glue->aws),
-              operation);
+    if (response->body->str[0] == '{')
+        error_set(error, EILSEQ,
+                  "Glue's answer to %s has a NUL or half a surrogate pair in its text (correct that in Glue)",
+                  operation);
+    else
+        error_set(error, EIO, "%s did not answer %s in JSON (is it a Glue endpoint?)",
+                  aws_endpoint(glue->aws), operation);
     return NULL;
 }
 

@@ -35,7 +35,7 @@ json_t *glue_request(const Glue *glue, const char *database, const char *table);
 HttpResponse *glue_send(Glue *glue, const Call *call, const char *operation, const GString *request,
                         bool *repeated, GError **error);
 
-/* The same, from and to a tree. */
+/* The same, from and to a tree. Fails with EILSEQ if the reply has text that a record cannot. */
 json_t *glue_call(Glue *glue, const Call *call, const char *operation, const json_t *request, GError **error);
 
 /* The same for a call whose reply says nothing. */

@@ -61,9 +61,8 @@ Stored *glue_stored_new(RecordKind kind, json_t *item)
     char *version = g_strdup(json_get_text(item, "VersionId"));
     double changed =
         json_number_value(json_object_get(item, "UpdateTime") ?: json_object_get(item, "CreateTime"));
-    GError *why = NULL;
-    Stored *stored =
-        glue_decode(kind, item, &why) ? stored_new(kind, name, item) : stored_new_broken(name, why);
+    glue_decode(kind, item);
+    Stored *stored = stored_new(kind, name, item);
     stored->version = version;
     stored->changed = (gint64)changed;
     return stored;
@@ -143,6 +142,11 @@ typedef struct Reading {
     size_t count;
 } Reading;
 
+static bool is_about_one_record(const GError *failure)
+{
+    return error_is(failure, EACCES) || error_is(failure, EINVAL) || error_is(failure, EILSEQ);
+}
+
 static bool is_plain(const char *name)
 {
     return !name[strspn(name, G_CSET_a_2_z G_CSET_DIGITS "_")];
@@ -175,7 +179,7 @@ static bool search_tables(const Reading *reading, const Call *call, const char *
         GError *failure = NULL;
         g_autoptr(json_t) reply = glue_call(reading->glue, call, "GetTables", request, &failure);
         if (!reply && !error_is(failure, ENOENT))
-            return glue_tolerate(failure, EACCES, error);
+            return glue_tolerate(failure, is_about_one_record(failure) ? error_errno(failure) : 0, error);
         g_clear_error(&failure);
         size_t more = take_matches(json_object_get(reply, "TableList"), slots, count);
         if (!glue_turn_page(request, reply))
@@ -269,7 +273,7 @@ static bool fill_slot(const Reading *reading, const Call *call, Slot *slot, GErr
     return true;
 }
 
-/* A record that we may not read does not hide the others. */
+/* A record that cannot be read does not hide the others. */
 static bool read_slot(const Call *call, size_t index, void *data, GError **error)
 {
     const Reading *reading = data;
@@ -277,7 +281,7 @@ static bool read_slot(const Call *call, size_t index, void *data, GError **error
     GError *failure = NULL;
     if (fill_slot(reading, call, slot, &failure))
         return true;
-    if (!slot->stored || !(error_is(failure, EACCES) || error_is(failure, EINVAL))) {
+    if (!is_about_one_record(failure) || !(slot->stored || error_is(failure, EILSEQ))) {
         g_propagate_error(error, failure);
         return false;
     }

@@ -1,7 +1,5 @@
 #include "backends/glue/translate.h"
 
-#include <string.h>
-
 /* The members that are not a field's name with a capital. "" marks those that have calls of their own. */
 static const char *odd_member(const Shape *shape, const Field *field)
 {
@@ -77,20 +75,6 @@ bool glue_is_usual_permissions(const json_t *permissions)
     return json_array_size(permissions) == 0 || json_equal(permissions, usual);
 }
 
-static bool has_nul(json_t *value)
-{
-    const char *key;
-    json_t *member;
-    size_t index;
-    json_object_foreach (value, key, member)
-        if (has_nul(member))
-            return true;
-    json_array_foreach (value, index, member)
-        if (has_nul(member))
-            return true;
-    return json_is_string(value) && strlen(json_string_value(value)) != json_string_length(value);
-}
-
 /* Glue fills a link with its target's definition, which a copy of the link must not take along. */
 static void keep_only_link(json_t *table)
 {
@@ -102,7 +86,7 @@ static void keep_only_link(json_t *table)
             json_object_del(table, key);
 }
 
-bool glue_decode(RecordKind kind, json_t *item, GError **error)
+void glue_decode(RecordKind kind, json_t *item)
 {
     size_t index;
     json_t *representation;
@@ -116,5 +100,4 @@ bool glue_decode(RecordKind kind, json_t *item, GError **error)
     json_array_foreach (json_object_get(json_object_get(item, "ViewDefinition"), "Representations"), index,
                         representation)
         json_object_del(representation, "IsStale");
-    return !has_nul(item) || error_fail(error, EINVAL, "its text in Glue has a NUL character");
 }

@@ -12,7 +12,7 @@ json_t *glue_encode(const Shape *shape, const json_t *record);
 json_t *glue_encode_input(const Name *name, const json_t *record);
 
 /* Edits one of Glue's databases, tables or functions into input for stored_new. */
-bool glue_decode(RecordKind kind, json_t *item, GError **error);
+void glue_decode(RecordKind kind, json_t *item);
 
 /* Whether this is a resource link, in either spelling. */
 bool glue_is_link(const json_t *item);
