@@ -52,6 +52,19 @@ servers_agree() { diff <(fixture facts "$SOURCE" || echo failed) <(fixture facts
     servers_agree
 }
 
+@test "sync copies collections, and mirrors changes and deletions with --delete" {
+    fixture fill "$SOURCE"
+    SECOND=$(services fresh mongodb.second)
+    "$CATALOGFS" sync "$SOURCE" "$SECOND"
+    servers_agree
+    mongo 'client.shop.users.update_one({"age": 7}, {"$set": {"new": 1}}); client.shop.users.delete_one({"age": 8})'
+    "$CATALOGFS" sync "$SOURCE" "$SECOND"
+    assert_equal "$(MONGO=mongodb.second mongo 'print(client.shop.users.count_documents({}), client.shop.users.distinct("new"))')" '300 [1]'
+    mongo 'client.shop.users.delete_one({"age": 9})'
+    "$CATALOGFS" sync --delete "$SOURCE" "$SECOND"
+    servers_agree
+}
+
 @test "a large collection with keys of mixed types is copied in parts" {
     mongo '
 keys = [None, *range(60), *(f"k{n}" for n in range(60)), {"a": 1}, *(bson.ObjectId() for _ in range(10))]
@@ -61,8 +74,7 @@ client.shop.big.insert_one({"_id": True, "pad": "x" * (16 * 2**20 - 30)})'
     lists a/shop/big/rows part-00000.bson part-00001.bson part-00002.bson
     cp -r a/shop b/
     servers_agree
-    services tool mongodb mongodump -d shop -c big -o dump
-    assert_equal "$(cat a/shop/big/rows/* | wc -c)" "$(wc -c <dump/shop/big.bson)"
+    cat a/shop/big/rows/* | cmp - b/shop/big/rows.bson
 }
 
 @test "MongoDB's tools read our files, and we read theirs" {

@@ -42,6 +42,7 @@ has_ids() {
 @test "rows written in each format are read in each format" {
     refute test -e $T/rows.jsonl
     people 1 2 >$T/rows.jsonl
+    busybox cat $T/rows.jsonl | sort | diff <(people 1 2) -
     printf '%s,name\r\n3,"a, ""b"""\r\n' "$KEY" >>$T/rows.csv
     assert_equal "$(store_count t)" 3
     assert_equal "$(sort $T/rows.jsonl)" "$(people 1 2)"$'\n''{"'"$KEY"'":3,"name":"a, \"b\""}'
