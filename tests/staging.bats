@@ -145,6 +145,15 @@ END
     diff -r -x database.json before mnt
 }
 
+@test "partitions whose table's line is lost fail the copy" {
+    cp -r "$SAMPLE" export
+    sed -i '/"name":"orders"/d' export/tables/part-*
+    mount_fs export mnt
+    refute cp -r mnt/sales copy
+    assert_contains "$(last_error mnt)" 'none for the table'
+    lists copy/events partitions.jsonl table.json
+}
+
 has_lines() { assert_equal "$(wc -l <"$1")" "$2"; }
 
 # race_mounts SOURCE: two mounts of AWS's export add partitions to one table at once.

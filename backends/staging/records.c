@@ -82,13 +82,32 @@ static bool imply_database(Export *export, const Call *call, const char *databas
     return tables != NULL;
 }
 
+/* A table that only the lines of its partitions name shows as one that cannot be read. */
+static bool imply_table(Export *export, const Call *call, const Name *name, Stored **stored, GError **error)
+{
+    g_autoptr(Parts) partitions = area_parts(&export->areas[RECORD_PARTITION], call, error);
+    g_autofree char *file = file_name_of(name);
+    if (partitions && g_hash_table_contains(partitions->groups, file)) {
+        GError *why = NULL;
+        error_set(
+            &why, EINVAL,
+            "the export has lines for its partitions but none for the table (add that, or remove those)");
+        *stored = stored_new_broken(name->object, why);
+    }
+    return partitions != NULL;
+}
+
 static bool read_one(Export *export, const Call *call, const Name *name, Stored **stored, BlobInfo *info,
                      GError **error)
 {
     Area *area = &export->areas[name->kind];
     g_autoptr(Parts) parts = area_parts(area, call, error);
-    return parts && read_record(area, call, parts, name, stored, info, error) &&
-           (*stored || name->object || imply_database(export, call, name->database, stored, error));
+    if (!parts || !read_record(area, call, parts, name, stored, info, error))
+        return false;
+    if (*stored || name->kind == RECORD_FUNCTION)
+        return true;
+    return name->object ? imply_table(export, call, name, stored, error)
+                        : imply_database(export, call, name->database, stored, error);
 }
 
 static bool fail_for(const Name *name, int errnum, const char *what, GError **error)
@@ -168,11 +187,12 @@ static bool list_kind(Export *export, const Call *call, RecordKind kind, const c
     const Stray *stray = parts_stray(parts, database);
     if (stray)
         g_hash_table_add(set, g_strdup(stray->name));
-    if (kind == RECORD_DATABASE) {
-        g_autoptr(Parts) tables = area_parts(&export->areas[RECORD_TABLE], call, error);
-        if (!tables)
+    if (kind != RECORD_FUNCTION) {
+        g_autoptr(Parts) below =
+            area_parts(&export->areas[database ? RECORD_PARTITION : RECORD_TABLE], call, error);
+        if (!below)
             return false;
-        list_parts(tables, NULL, set);
+        list_parts(below, database, set);
     }
     GHashTableIter all;
     g_hash_table_iter_init(&all, set);
