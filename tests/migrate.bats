@@ -22,7 +22,7 @@ describe() {
         echo 'SHOW PARTITIONS orders;'
         echo "DESCRIBE orders PARTITION (dt = '2024-01-01', hr = 1);"
         echo "SHOW FUNCTIONS LIKE 'shop.*';"
-    } | services hive "$1" | sed 's/colelction/collection/; /catalogfs\.original/d; s/[,) ]*$//'
+    } | services hive "$1" | sed 's/colelction/collection/; /catalogfs\.original/d; s/[,) ]*$//' | uniq
 }
 
 # migrates COMMAND...: from Hive to Glue, S3 and a second Hive's database.
@@ -102,7 +102,7 @@ END
     fresh_store thrift
     mount_fs "$SOURCE" new
     {
-        echo 'CREATE DATABASE shop;'
+        printf '%s shop;\n' 'CREATE DATABASE' USE
         cat old/shop/{customers,orders,clicks,big_orders}/table.sql
     } | services hive thrift
     for table in customers orders clicks big_orders; do

@@ -16,9 +16,8 @@ spark() {
 # Prints SQL that makes tables again from their table.sql, in the database `rebuilt`, and reads them.
 rebuild() {
     local table
-    echo 'CREATE DATABASE rebuilt;'
+    printf '%s rebuilt;\n' 'CREATE DATABASE' USE
     for table in orders customers tagged visits events; do cat "ddl/rebuilt/$table/table.sql"; done
-    echo 'USE rebuilt;'
     printf 'MSCK REPAIR TABLE %s;\n' orders events
     for table in lake rebuilt; do
         echo "-- > $table.rows"

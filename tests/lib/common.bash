@@ -44,7 +44,7 @@ common_teardown() {
     done
     ! grep -sE -A30 'runtime error:|Sanitizer|-CRITICAL' "$HARNESS"/*.log || result=1
     # bats shows this only if the test has failed.
-    tail -vn 15 "$HARNESS"/*.log 2>/dev/null || true
+    find "$HARNESS" -maxdepth 1 -name '*.log' -size +0 -exec tail -vn 15 {} +
     return "$result"
 }
 

@@ -113,5 +113,5 @@ server_hive() {
     java "${JAVA_FLAGS[@]}" --add-opens=java.base/java.net=ALL-UNNAMED -Djava.io.tmpdir="$DIR" -cp "$classes:$jars" \
         -Dlog4j.configurationFile="$DIR/conf/log4j2.properties" HiveSql "hive.metastore.uris=$(server_source)" \
         "hive.metastore.warehouse.dir=file:$DIR/warehouse" "hive.exec.scratchdir=$DIR/scratch" hive.cbo.enable=false \
-        fs.{s3,s3a,hdfs}.impl=StandInFileSystem "standin.root=$DIR/files" "$@"
+        fs.{s3,s3a,hdfs}.impl=StandInFileSystem "standin.root=$DIR/files" hive.session.silent=true "$@"
 }
