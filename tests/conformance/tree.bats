@@ -8,7 +8,8 @@ load ../lib/conformance
     cp -r src/sales mnt/
     diff -r src/sales mnt/sales
     stored sales
-    store_has 'database sales s3://lake-a/sales' 'function sales.shout com.example.Shout' \
+    database_is_located
+    store_has 'function sales.shout com.example.Shout' \
         'table sales.orders EXTERNAL_TABLE s3://lake-a/orders' 'column sales.orders total decimal(12,2)' \
         'serde sales.customers field.delim |' 'partition sales.orders 2024-01-02 s3://lake-a/orders/dt=2024-01-02/hr=0'
     store_counts '^partition ' 3

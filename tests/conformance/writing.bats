@@ -163,7 +163,7 @@ END
     store_counts '^database sales( |$)' 1
     cp -r src/sales/{orders,customers,functions.jsonl,database.json} mnt/sales/
     stored sales
-    store_has 'database sales s3://lake-a/sales'
+    database_is_located
 }
 
 @test "partitions that come before their table wait in a spool that outlives the daemon" {

@@ -45,6 +45,11 @@ intact() {
     stored sales
 }
 
+# Hive 2.3 has no call that moves a database with tables, so there a late location can only be carried.
+database_is_located() {
+    if [[ $STORE == thrift2 ]]; then store_counts '^database sales ' 1; else store_has 'database sales s3://lake-a/sales'; fi
+}
+
 # partition DAY [HOUR]: prints a full line for a partition of sales.orders.
 partition() {
     sed -n "1 { s/2024-01-01/$1/g; s/\"0\"/\"${2:-0}\"/; s/hr=0/hr=${2:-0}/; p }" "$FIXTURES/sales/orders/partitions.jsonl"

@@ -67,7 +67,8 @@ server_run() {
         javax.jdo.option.ConnectionDriverName=org.mariadb.jdbc.Driver javax.jdo.option.ConnectionUserName=hive \
         "javax.jdo.option.ConnectionPassword=$TEST_PASSWORD" "hive.metastore.warehouse.dir=file:$DIR/warehouse" \
         hive.metastore.schema.verification=false datanucleus.schema.autoCreateAll=false \
-        hive.metastore.server.min.threads=4 fs.{s3,s3a,hdfs}.impl=StandInFileSystem "standin.root=$DIR/files" \
+        hive.metastore.server.min.threads=4 hive.hmshandler.retry.interval=100ms \
+        fs.{s3,s3a,hdfs}.impl=StandInFileSystem "standin.root=$DIR/files" \
         "${SETTINGS[@]}" "${extra[@]}" >"$DIR/conf/hive-site.xml"
     ln -sf hive-site.xml "$DIR/conf/core-site.xml"
     spawn metastore env LD_PRELOAD="$(loopback_library)" java "${JAVA_FLAGS[@]}" "${flags[@]}" -cp "$classpath" \
