@@ -1,9 +1,5 @@
 #include "backends/model/json_scan.h"
 
-#include "backends/model/json.h"
-
-#include <string.h>
-
 static bool fail(JsonScan *scan)
 {
     scan->failed = true;
@@ -116,6 +112,14 @@ bool json_scan_skip(JsonScan *scan, Span *value)
     if (value)
         *value = (Span){start, (size_t)(scan->at - start)};
     return true;
+}
+
+json_t *json_scan_tree(JsonScan *scan, GError **error)
+{
+    /* If it cannot be delimited, the parser finds the fault in all that is left. */
+    Span text = {scan->at, (size_t)(scan->end - scan->at)};
+    json_scan_skip(scan, &text);
+    return json_parse(text.start, text.length, error);
 }
 
 static bool is_plain_ascii(Span text)

@@ -4,8 +4,8 @@
  * parses it. Every call returns false on bad syntax and then sets `failed`, which sticks. */
 #pragma once
 
-#include <glib.h>
-#include <stdbool.h>
+#include "backends/model/json.h"
+
 #include <string.h>
 
 typedef struct Span {
@@ -44,6 +44,9 @@ bool json_scan_element(JsonScan *scan);
 
 /* Steps over the next value, and gives its text unless `value` is NULL. */
 bool json_scan_skip(JsonScan *scan, Span *value);
+
+/* Steps over the next value, and gives it as a new tree. Fails with EINVAL, saying what is wrong. */
+json_t *json_scan_tree(JsonScan *scan, GError **error);
 
 /* Appends the next value, which must be a string of UTF-8 without NUL, to `out`. */
 bool json_scan_text(JsonScan *scan, GString *out);

@@ -135,9 +135,7 @@ const Partition *partition_parser_convert(PartitionParser *parser, const json_t 
 
 static const Partition *read_as_tree(PartitionParser *parser, JsonScan *scan, GError **error)
 {
-    Span text = {scan->at, (size_t)(scan->end - scan->at)};
-    json_scan_skip(scan, &text);
-    g_autoptr(json_t) input = json_parse(text.start, text.length, error);
+    g_autoptr(json_t) input = json_scan_tree(scan, error);
     json_t *record = input ? envelope_open(RECORD_PARTITION, input, error) : NULL;
     if (!record)
         return NULL;
@@ -180,10 +178,8 @@ static bool scan_parameters(PartitionParser *parser, JsonScan *scan)
 
 static bool scan_time(PartitionParser *parser, JsonScan *scan, gint64 *seconds)
 {
-    Span number;
     if (json_scan_peek(scan) != '"') {
-        g_autoptr(json_t) value =
-            json_scan_skip(scan, &number) ? json_parse(number.start, number.length, NULL) : NULL;
+        g_autoptr(json_t) value = json_scan_tree(scan, NULL);
         return json_is_number(value) && timestamp_from_number(json_number_value(value), seconds);
     }
     if (!json_scan_text(scan, g_string_truncate(parser->time, 0)))
@@ -194,11 +190,9 @@ static bool scan_time(PartitionParser *parser, JsonScan *scan, gint64 *seconds)
 
 static bool scan_extra(JsonScan *scan, const Field *field, json_t **extra)
 {
-    Span text;
     if (!*extra)
         *extra = json_object();
-    return json_scan_skip(scan, &text) &&
-           json_object_set_new(*extra, field->name, json_parse(text.start, text.length, NULL)) == 0;
+    return json_object_set_new(*extra, field->name, json_scan_tree(scan, NULL)) == 0;
 }
 
 static bool scan_field(PartitionParser *parser, JsonScan *scan, const Field *field, json_t **extra)

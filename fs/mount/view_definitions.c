@@ -17,9 +17,7 @@ bool view_catalog_render(const json_t *record, Content *out, GError **error)
 
 json_t *view_catalog_parse(RecordKind kind, JsonScan *scan, char **name, GError **error)
 {
-    Span text = {scan->at, (size_t)(scan->end - scan->at)};
-    json_scan_skip(scan, &text);
-    g_autoptr(json_t) input = json_parse(text.start, text.length, error);
+    g_autoptr(json_t) input = json_scan_tree(scan, error);
     json_t *item = input ? envelope_open(kind, input, error) : NULL;
     g_autoptr(json_t) record = item ? record_normalize(kind, item, error) : NULL;
     if (name) {

@@ -130,9 +130,7 @@ static bool render_one(View *view, const Call *call, const Path *path, Content *
 /* The path is the name: a partition.json gets its values from there, whatever it says. */
 static const Partition *read_single(PartitionIntake *intake, JsonScan *scan, GError **error)
 {
-    Span text = {scan->at, (size_t)(scan->end - scan->at)};
-    json_scan_skip(scan, &text);
-    g_autoptr(json_t) input = json_parse(text.start, text.length, error);
+    g_autoptr(json_t) input = json_scan_tree(scan, error);
     json_t *record = input ? envelope_open(RECORD_PARTITION, input, error) : NULL;
     if (!record)
         return NULL;
