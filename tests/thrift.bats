@@ -113,6 +113,21 @@ location_refused() {
 
 @test "a location that the server cannot use is named, with the remedy" { on_each location_refused; }
 
+database_moves() {
+    local query='SELECT DB_LOCATION_URI FROM DBS WHERE NAME = "sales"'
+    mkdir mnt/sales
+    cp -r src/sales/{database.json,functions.jsonl,customers,orders} mnt/sales/
+    assert_equal "$(sql "$query")" s3://lake-a/sales
+
+    edit src/sales/database.json '.locationUri = "s3://lake-b/sales"'
+    cp src/sales/database.json mnt/sales/
+    stored sales
+    assert_equal "$(sql "$query")" s3://lake-a/sales
+    assert_contains "$(<"$(mount_log mnt)")" 'keeps its location s3://lake-a/sales'
+}
+
+@test "Hive 2 takes a database's location while it is empty, and the log tells if it cannot" { on_each database_moves thrift2; }
+
 large_table() {
     partition_lines src/sales/orders/table.json 0 "${THRIFT_PARTITIONS:-1500}" >src/sales/orders/partitions.jsonl
     jq -r '.storageDescriptor.location[5:]' src/sales/orders/partitions.jsonl | env -C "$FILES" xargs mkdir -p

@@ -127,6 +127,10 @@ static bool keep_what_is_stuck(Metastore *store, const Call *call, const Name *n
     for (size_t i = 0; !bare && i < G_N_ELEMENTS(sticky); i++) {
         if (!is_stuck(store, record, old, sticky[i]))
             continue;
+        if (g_str_equal(sticky[i], "locationUri"))
+            g_message("database '%s' keeps its location %s: Hive 2 can change it only while the database is "
+                      "empty, so write database.json first",
+                      name->database, json_get_text(old, sticky[i]));
         json_object_del(record, sticky[i]);
         json_set_text(record, sticky[i], json_get_text(old, sticky[i]));
     }

@@ -8,10 +8,18 @@
 #define URIS SET("hive.metastore.uris", "thrift://a:1")
 #define JDBC(key, value) SET("javax.jdo.option.Connection" key, value)
 
+static char *folder;
+
+static void remove_file(void *path)
+{
+    g_remove(path);
+    g_free(path);
+}
+
 static char *save(const char *name, const char *text)
 {
-    char *path = g_build_filename(g_get_user_config_dir(), name, NULL);
-    g_assert_cmpint(g_mkdir_with_parents(g_get_user_config_dir(), 0700), ==, 0);
+    char *path = g_build_filename(folder, name, NULL);
+    g_test_queue_destroy(remove_file, g_strdup(path));
     g_assert_true(g_file_set_contents(path, text, -1, NULL));
     return path;
 }
@@ -130,7 +138,8 @@ static void test_refusals_name_the_cause_and_no_secret(void)
 
 int main(int argc, char **argv)
 {
-    g_test_init(&argc, &argv, G_TEST_OPTION_ISOLATE_DIRS, NULL);
+    g_test_init(&argc, &argv, NULL);
+    folder = g_dir_make_tmp("hive-site-XXXXXX", NULL);
     g_test_add_func("/hive-site/files-as-people-save-them", test_files_as_people_save_them);
     g_test_add_func("/hive-site/which-setting-wins", test_which_setting_wins);
     g_test_add_func("/hive-site/security-is-taken-unless-given",
@@ -139,5 +148,7 @@ int main(int argc, char **argv)
     g_test_add_func("/hive-site/substitution", test_substitution);
     g_test_add_func("/hive-site/includes", test_includes);
     g_test_add_func("/hive-site/refusals", test_refusals_name_the_cause_and_no_secret);
-    return g_test_run();
+    int status = g_test_run();
+    g_rmdir(folder);
+    return status;
 }
