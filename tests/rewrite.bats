@@ -25,7 +25,7 @@ is_rewritten() {
     json_is to/eu_details/old_recent/table.json .viewExpandedText \
         'select `old_hits`.`page` from `eu_details`.`old_hits` where `old_hits`.`day` > '"'2024'"
     json_is - '.schema, .originalSql' 'eu_sales SELECT id FROM old_orders' < <(trino_view to/eu_engines/old_trino_view)
-    json_is to/eu_details/old_people/table.json '.constraints[].parentTable | values' old_accounts
+    json_is to/eu_details/old_accounts/table.json '.constraints[].parentTable | values' old_people
 }
 
 # bats test_tags=smoke
@@ -136,10 +136,14 @@ CREATE DATABASE shop;
 USE shop;
 CREATE EXTERNAL TABLE orders (id INT, items ARRAY<STRING>) LOCATION 's3a://warehouse/orders';
 CREATE VIEW wide AS WITH big AS (SELECT * FROM orders WHERE orders.id > 9)
-    SELECT orders.id, item FROM shop.orders JOIN (SELECT id FROM big) b ON b.id = orders.id, (SELECT 'x' item) shop;
+    SELECT orders.id, shop.item FROM shop.orders JOIN (SELECT id, 'x' item FROM big) shop ON shop.id = orders.id;
 END
     syncs 0 --include shop --database-prefix eu_ --table-prefix old_
-    run services hive thrift2 <<<'DROP DATABASE shop CASCADE; CREATE VIEW eu_shop.again AS SELECT * FROM eu_shop.old_wide; DESCRIBE eu_shop.again;'
+    run services hive thrift2 <<'END'
+DROP DATABASE shop CASCADE;
+CREATE VIEW eu_shop.again AS SELECT * FROM eu_shop.old_wide;
+DESCRIBE eu_shop.again;
+END
     ((status == 0)) || fail "$output"
     says item
 }
