@@ -88,7 +88,8 @@ in_glue() { services call glue GetPartition "{\"DatabaseName\": \"sales\", \"Tab
 
 @test "--watch follows a live metastore's log, at the cost of the change" {
     two_stores thrift glue
-    days 1200 >>from/sales/orders/partitions.jsonl
+    mount_fs "$(services database thrift)" quickly undo_days=0
+    days 1200 >>quickly/sales/orders/partitions.jsonl
     start_watch --delete
     watch_says 'through its notification log'
     services forget glue

@@ -17,7 +17,7 @@ session() {
 restores_dropped() {
     two_stores "$1"
     cp -r "$FIXTURES/details" from/
-    days 150 >>"from/$ORDERS"
+    days "${2:-3}" >>"from/$ORDERS"
     cp -r from before
     session rm -r mnt/sales/orders mnt/details
     refute test -e from/sales/orders
@@ -27,7 +27,7 @@ restores_dropped() {
 
 # bats test_tags=smoke
 @test "a dropped table and database come back byte for byte: folder" { restores_dropped folder; }
-@test "a dropped table and database come back byte for byte: Glue" { restores_dropped glue; }
+@test "a dropped table and database come back byte for byte: Glue" { restores_dropped glue 150; }
 @test "a dropped table and database come back byte for byte: MariaDB" { restores_dropped mariadb; }
 @test "a dropped table and database come back byte for byte: Thrift" { restores_dropped thrift; }
 

@@ -1,5 +1,6 @@
 #include "fs/core/rewrite.h"
 
+#include "fs/core/layer.h"
 #include "fs/core/rewrite_rules.h"
 
 typedef struct Rewriter {
@@ -75,11 +76,6 @@ static Stored *show(const Rewriter *self, RecordKind kind, Stored *stored)
     return record ? stored_new_over(stored, name, record) : stored_new_broken(name, why);
 }
 
-static void release_stored(void *stored)
-{
-    stored_unref(stored);
-}
-
 static bool rewriter_read(Catalog *catalog, const Call *call, RecordKind kind, const char *database,
                           const char *const *names, GPtrArray *found, GError **error)
 {
@@ -93,7 +89,7 @@ static bool rewriter_read(Catalog *catalog, const Call *call, RecordKind kind, c
     }
     if ((database && !parent) || (names && wanted->len == 0))
         return true;
-    g_autoptr(GPtrArray) stored = g_ptr_array_new_with_free_func(release_stored);
+    g_autoptr(GPtrArray) stored = stored_array_new();
     if (!self->below->ops->read(self->below, call, kind, parent,
                                 names ? (const char *const *)wanted->pdata : NULL, stored, error))
         return false;
@@ -120,7 +116,7 @@ static json_t *to_store(const Rewriter *self, RecordKind kind, const json_t *rec
     return rewrite_record(self->rules, self->down, kind, record, error);
 }
 
-/* What the layer below gave for `shown`. A broken record keeps no link to it, so it is read again. */
+/* What the layer below gave for `shown`. A record that is broken, or was just written, has no link to it. */
 static bool stored_below(const Rewriter *self, const Call *call, const Name *lowered, Stored *shown,
                          Stored **below, GError **error)
 {
@@ -163,6 +159,15 @@ static bool rewriter_drop(Catalog *catalog, const Call *call, const Name *name, 
            self->below->ops->drop(self->below, call, &lowered.name, error);
 }
 
+static bool lower_table(const Rewriter *self, const Call *call, const Name *name, Stored *shown,
+                        Lowered *lowered, Stored **stored, GError **error)
+{
+    return lower(self, name, lowered, error) &&
+           stored_below(self, call, &lowered->name, shown, stored, error) &&
+           ((*stored && (*stored)->record) ||
+            error_fail(error, ESTALE, "table '%s.%s' has changed meanwhile", name->database, name->object));
+}
+
 static bool add_to_set(const Partition *partition, void *set, GError **error)
 {
     return partition_set_add(set, partition, error);
@@ -173,13 +178,12 @@ static bool rewriter_scan_partitions(Catalog *catalog, const Call *call, const N
 {
     Rewriter *self = (Rewriter *)catalog;
     g_auto(Lowered) lowered = {0};
-    if (!lower(self, name, &lowered, error))
+    g_autoptr(Stored) own = NULL;
+    if (!lower_table(self, call, name, table, &lowered, &own, error))
         return false;
     if (location_maps_empty(self->rules->locations))
-        return self->below->ops->scan_partitions(self->below, call, &lowered.name, table->below, query, out,
-                                                 error);
-    g_autoptr(PartitionSet) stored =
-        catalog_partitions(self->below, call, &lowered.name, table->below, query, error);
+        return self->below->ops->scan_partitions(self->below, call, &lowered.name, own, query, out, error);
+    g_autoptr(PartitionSet) stored = catalog_partitions(self->below, call, &lowered.name, own, query, error);
     g_autoptr(PartitionSet) moved =
         stored ? location_maps_partitions(self->rules->locations, stored, error) : NULL;
     return moved && partition_set_each(moved, add_to_set, out, error);
@@ -236,11 +240,8 @@ static bool rewriter_put_partitions(Catalog *catalog, const Call *call, const Na
     Rewriter *self = (Rewriter *)catalog;
     g_auto(Lowered) lowered = {0};
     g_autoptr(Stored) stored = NULL;
-    if (!lower(self, name, &lowered, error) ||
-        !stored_below(self, call, &lowered.name, table, &stored, error))
+    if (!lower_table(self, call, name, table, &lowered, &stored, error))
         return false;
-    if (!stored || !stored->record)
-        return error_fail(error, ESTALE, "table '%s.%s' has changed meanwhile", name->database, name->object);
     if (location_maps_empty(self->rules->locations))
         return self->below->ops->put_partitions(self->below, call, &lowered.name, stored, changes, error);
     return put_moved_partitions(self, call, &lowered.name, stored, changes, error);
@@ -320,7 +321,7 @@ Catalog *rewrite_wrap(Catalog *below, const Options *options, GError **error)
         return NULL;
 
     Rewriter *self = g_new0(Rewriter, 1);
-    self->ops = (CatalogOps){
+    static const CatalogOps all = {
         .list = rewriter_list,
         .read = rewriter_read,
         .put = rewriter_put,
@@ -328,11 +329,12 @@ Catalog *rewrite_wrap(Catalog *below, const Options *options, GError **error)
         .scan_partitions = rewriter_scan_partitions,
         .put_partitions = rewriter_put_partitions,
         .free = rewriter_free,
-        .adapt = below->ops->adapt ? rewriter_adapt : NULL,
-        .changes = below->ops->changes ? rewriter_changes : NULL,
-        .check = below->ops->check ? rewriter_check : NULL,
-        .check_partition = below->ops->check_partition ? rewriter_check_partition : NULL,
+        .adapt = rewriter_adapt,
+        .changes = rewriter_changes,
+        .check = rewriter_check,
+        .check_partition = rewriter_check_partition,
     };
+    self->ops = layer_ops(all, below);
     self->base = (Catalog){&self->ops, below->traits};
     self->below = g_steal_pointer(&owned);
     self->down = read_only ? &rules->back : &rules->forward;

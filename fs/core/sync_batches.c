@@ -21,11 +21,6 @@ typedef struct Work {
     GArray *batches;
 } Work;
 
-static void release_stored(void *stored)
-{
-    stored_unref(stored);
-}
-
 static void job_release(SyncJob *job)
 {
     g_clear_pointer(&job->original, stored_unref);
@@ -70,7 +65,7 @@ static void read_side(Sync *sync, Batch *batch, bool target)
     names[count] = NULL;
 
     SyncSide *side = target ? &sync->to : &sync->from;
-    g_autoptr(GPtrArray) found = g_ptr_array_new_with_free_func(release_stored);
+    g_autoptr(GPtrArray) found = stored_array_new();
     g_autoptr(GError) error = NULL;
     if (!side->catalog->ops->read(side->catalog, &side->call, batch->list->kind,
                                   target ? batch->database : batch->list->database, names, found, &error))

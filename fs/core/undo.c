@@ -1,5 +1,6 @@
 #include "fs/core/undo.h"
 
+#include "fs/core/layer.h"
 #include "fs/core/undo_log.h"
 
 const OptionSpec undo_options[] = {
@@ -50,8 +51,9 @@ static bool recorder_put(Catalog *catalog, const Call *call, const Name *name, c
                          Stored *previous, GError **error)
 {
     Recorder *self = (Recorder *)catalog;
+    /* Writing over a record that cannot be read repairs it, and there is nothing to go back to. */
     if (previous && previous->broken)
-        return refuse_broken(name, previous, error);
+        return self->below->ops->put(self->below, call, name, record, previous, error);
     UndoPlace place;
     if (!undo_log_record(self->log, name, previous ? previous->record : NULL, record, NULL, &place, error) ||
         (previous && !undo_log_flush(self->log, error)))
@@ -205,7 +207,7 @@ Catalog *undo_wrap(Catalog *below, const Source *source, GError **error)
     self->log = undo_log_new(json_pack("{ss si ss ss so sI}", "format", UNDO_FORMAT, "version", UNDO_VERSION,
                                        "source", label, "id", source->id, "options", options, "days",
                                        (json_int_t)days));
-    self->ops = (CatalogOps){
+    static const CatalogOps all = {
         .list = recorder_list,
         .read = recorder_read,
         .put = recorder_put,
@@ -213,11 +215,12 @@ Catalog *undo_wrap(Catalog *below, const Source *source, GError **error)
         .scan_partitions = recorder_scan_partitions,
         .put_partitions = recorder_put_partitions,
         .free = recorder_free,
-        .adapt = below->ops->adapt ? recorder_adapt : NULL,
-        .changes = below->ops->changes ? recorder_changes : NULL,
-        .check = below->ops->check ? recorder_check : NULL,
-        .check_partition = below->ops->check_partition ? recorder_check_partition : NULL,
+        .adapt = recorder_adapt,
+        .changes = recorder_changes,
+        .check = recorder_check,
+        .check_partition = recorder_check_partition,
     };
+    self->ops = layer_ops(all, below);
     self->base = (Catalog){&self->ops, below->traits};
     self->below = below;
     return &self->base;
