@@ -207,7 +207,7 @@ static bool read_table(Finder *finder, GError **error)
 
 static bool read_expression_name(Finder *finder, GError **error)
 {
-    bool member = finder->at > finder->tokens && view_is_sign(finder->at - 1, '.');
+    bool member = view_is_sign(finder->at - 1, '.');
     Path path = read_path(finder);
     if (member)
         return true;
@@ -250,8 +250,7 @@ static void open_bracket(Finder *finder)
 {
     Frame *frame = top(finder);
     bool isolated = frame->in_with || (frame->wants_table && !frame->lateral);
-    bool is_call = finder->at > finder->tokens && view_is_name(finder->at - 1) && frame->lateral &&
-                   !view_is_word(finder->at - 1, "lateral");
+    bool is_call = view_is_name(finder->at - 1) && frame->lateral && !view_is_word(finder->at - 1, "lateral");
     Frame inner = {
         .start = ++finder->at,
         .scope = frame->scope,
@@ -311,7 +310,7 @@ static bool read_keyword(Finder *finder)
     Frame *frame = top(finder);
     const ViewToken *word = finder->at;
     bool first = word == frame->start;
-    if (view_is_sign(word + 1, '.') || (!first && view_is_sign(word - 1, '.')))
+    if (view_is_sign(word + 1, '.') || view_is_sign(word - 1, '.'))
         return false;
     if (view_is_word(word, "select") || (first && view_is_word(word, "values"))) {
         begin_query(finder);
@@ -320,8 +319,8 @@ static bool read_keyword(Finder *finder)
         begin_query(finder);
         frame->in_with = true;
     } else if (view_is_word(word, "from")) {
-        bool compares = !first && view_is_word(word - 1, "distinct");
-        if (first ? finder->frames->len > 1 && view_is_word(word - 2, "trim") : !frame->is_query || compares)
+        bool compares = view_is_word(word - 1, "distinct");
+        if (first ? view_is_word(word - 2, "trim") : !frame->is_query || compares)
             return false;
         begin_query(finder);
         expect_table(frame);
@@ -385,8 +384,8 @@ ViewRole *view_find_names(const GArray *tokens, const char *catalog, GError **er
     g_autoptr(GArray) columns = g_array_new(false, false, sizeof(Path));
     g_autoptr(GPtrArray) queries = g_ptr_array_new();
     g_autoptr(GPtrArray) scopes = g_ptr_array_new_with_free_func(scope_free);
-    const ViewToken *first = &g_array_index(tokens, ViewToken, 0);
-    Finder finder = {first, first, catalog, roles, frames, columns, queries, scopes};
+    const ViewToken *all = (const ViewToken *)tokens->data, *first = all + VIEW_MARGIN;
+    Finder finder = {all, first, catalog, roles, frames, columns, queries, scopes};
     g_array_append_vals(frames, &(Frame){.start = first}, 1);
     open_scope(&finder);
 

@@ -82,9 +82,10 @@ static bool read_token(const char **at, ViewDialect dialect, ViewToken *token, G
 GArray *view_tokens(const char *sql, ViewDialect dialect, GError **error)
 {
     g_autoptr(GArray) tokens = g_array_new(false, true, sizeof(ViewToken));
+    g_array_set_size(tokens, VIEW_MARGIN);
     for (const char *at = sql; skip_blanks(&at, dialect, error);) {
         if (!*at) {
-            g_array_set_size(tokens, tokens->len + VIEW_LOOKAHEAD);
+            g_array_set_size(tokens, tokens->len + VIEW_MARGIN);
             return g_steal_pointer(&tokens);
         }
         ViewToken token;

@@ -22,8 +22,8 @@ typedef struct ViewToken {
     Span text; /* within the SQL; without the quotes of a name */
 } ViewToken;
 
-/* So many VIEW_END tokens close the list, so that a reader may look ahead without counting. */
-enum { VIEW_LOOKAHEAD = 4 };
+/* So many VIEW_END tokens open and close the list, so that a reader may look around without counting. */
+enum { VIEW_MARGIN = 4 };
 
 /* A new array of ViewToken. Fails with EINVAL where engines would read the text differently, or not at all.
  */
