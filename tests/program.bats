@@ -109,11 +109,18 @@ mount_sample() {
     for reader in "${pids[@]}"; do wait "$reader"; done
 }
 
-@test "appends from many processes at once are all stored" {
+@test "appends from many processes at once are all stored, also while the definition arrives" {
     mount_sample
-    seq 32 | xargs -P 16 -I @ sh -c "echo '{\"values\": [\"@\", \"0\"]}' | tee -a mnt/sales/orders/partitions.jsonl"
+    append_32() { seq 32 | xargs -P 16 -I @ sh -c "echo '{\"values\": [\"$2@\", \"0\"]}' | tee -a $1/partitions.jsonl"; }
+    append_32 mnt/sales/orders a
+    mkdir mnt/sales/later
+    append_32 mnt/sales/later a
+    append_32 mnt/sales/later b 3>&- &
+    cp mnt/sales/orders/table.json mnt/sales/later/
+    wait $!
     remount_fs store mnt
     assert_equal "$(wc -l <mnt/sales/orders/partitions.jsonl)" 35
+    assert_equal "$(wc -l <mnt/sales/later/partitions.jsonl)" 64
 }
 
 @test "a record past the size limit, or nested without end, is refused" {

@@ -10,7 +10,7 @@ void delivery_rewind(Delivery *delivery)
         delivery->intake->ops->free(delivery->intake);
     delivery->intake = NULL;
     delivery->begun = delivery->waiting = false;
-    delivery->fed = 0;
+    delivery->fed = delivery->append ? delivery->spooled : 0;
 }
 
 void delivery_release(Delivery *delivery)
@@ -191,12 +191,36 @@ static bool store_with_spooled(Delivery *definition, Request *request, bool last
                             fail_spooled(mount, paths->pdata[i], error));
         spool_remove(mount->spool, paths->pdata[i]);
     }
-    return stored && drain(request, folder, error);
+    return stored;
 }
 
-bool delivery_commit(Delivery *delivery, Request *request, const Draft *draft, bool last, GError **error)
+static bool add_piece(const char *bytes, size_t length, void *draft, GError **error)
 {
-    Mount *mount = request->mount;
+    return draft_write(draft, draft_size(draft), bytes, length, error);
+}
+
+static bool put_in_spool(Delivery *delivery, Spool *spool, const Draft *draft, GError **error)
+{
+    Spooled before = {.append = delivery->append};
+    g_autoptr(Draft) joined = NULL;
+    if (delivery->append && spool_find(spool, delivery->path, &before)) {
+        /* Two files that nobody has checked, such as two with a CSV header, may not make one. */
+        if (!delivery->kind->checks_while_waiting && delivery->spooled == 0)
+            return error_fail(error, EBUSY,
+                              "it already waits in the spool: write the table's definition first");
+        if (!(joined = spool_load(spool, delivery->path, error)) ||
+            !draft_each(draft, delivery->spooled, add_piece, joined, error))
+            return false;
+    }
+    if (!spool_put(spool, delivery->path, joined ? joined : draft, before.append, delivery->mtime, error))
+        return false;
+    delivery->spooled = draft_size(draft);
+    return true;
+}
+
+static bool commit_claimed(Delivery *delivery, Request *request, const Draft *draft, bool last,
+                           GError **error)
+{
     bool wait = false;
     if (delivery->waiting && !must_wait(delivery, request, &wait, error))
         return false;
@@ -205,17 +229,27 @@ bool delivery_commit(Delivery *delivery, Request *request, const Draft *draft, b
     if (!check(delivery, request, draft, NULL, error))
         return false;
     if (delivery->waiting) {
-        hiding_end(mount->hiding, delivery->path);
-        /* The definition may have come in the meantime. */
-        return spool_put(mount->spool, delivery->path, draft, delivery->append, delivery->mtime, error) &&
-               drain(request, delivery->path, error);
+        hiding_end(request->mount->hiding, delivery->path);
+        return put_in_spool(delivery, request->mount->spool, draft, error);
     }
     if (delivery->kind->defines)
         return store_with_spooled(delivery, request, last, error);
-    if (!store(delivery, request, last, error))
+    /* Something is still spooled if another mount wrote the definition. */
+    return drain(request, delivery->path, error) && store(delivery, request, last, error);
+}
+
+bool delivery_commit(Delivery *delivery, Request *request, const Draft *draft, bool last, GError **error)
+{
+    Spool *spool = request->mount->spool;
+    if (!begin(delivery, request, NULL, error))
         return false;
-    spool_remove(mount->spool, delivery->path);
-    return true;
+    if (!delivery->waiting && !delivery->kind->defines && !spool_find(spool, delivery->path, NULL))
+        return check(delivery, request, draft, NULL, error) && store(delivery, request, last, error);
+    if (!spool_claim(spool, &request->call, delivery->path, error))
+        return false;
+    bool committed = commit_claimed(delivery, request, draft, last, error);
+    spool_unclaim(spool, delivery->path);
+    return committed;
 }
 
 /* Makes again the directories of a spooled file, below its database. */

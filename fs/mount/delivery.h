@@ -15,6 +15,7 @@ typedef struct Delivery {
     Intake *intake;
     bool begun, waiting;
     guint64 fed;
+    guint64 spooled;     /* how much of an append the spool has taken */
     Fingerprint written; /* of a lazy file that has an `mtime` */
 } Delivery;
 

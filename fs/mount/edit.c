@@ -42,10 +42,10 @@ bool edit_mkdir(Request *request, const char *path, mode_t mode, Node *node, GEr
     }
     const Kind *kind = mount_classify(mount, path, true);
     if (!kind || !kind->make)
-        return error_fail(
-            error, kind ? EPERM : EINVAL,
-            "no directory of this name can be made here. Check the depth of the copy's target; in "
-            "a name, write %%25 for %%");
+        return error_fail(error, kind ? EPERM : EINVAL,
+                          kind ? "this directory comes with its table's definition"
+                               : "no directory of this name can be made here. Check the depth of the copy's "
+                                 "target; in a name, write %%25 for %%");
     if (!change(request, path, kind->make, error))
         return false;
     hiding_end_within(mount->hiding, path);

@@ -90,8 +90,7 @@ const Kind *mount_classify(Mount *mount, const char *path, bool is_directory)
 void mount_forget(Mount *mount, const char *folder)
 {
     /* A table's files are views of one another, however deep they lie. */
-    g_auto(Path) path = path_split(folder);
-    g_autofree char *scope = path_head(&path, 2);
+    g_autofree char *scope = path_scope(folder);
     versions_forget(mount->versions, scope);
 }
 

@@ -21,6 +21,12 @@ char *path_head(const Path *path, size_t depth)
     return g_strndup(path->text, length);
 }
 
+char *path_scope(const char *path)
+{
+    g_auto(Path) split = path_split(path);
+    return path_head(&split, 2);
+}
+
 char *path_join(const char *folder, const char *name)
 {
     return g_strconcat(folder, *folder ? "/" : "", name, NULL);

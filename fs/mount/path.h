@@ -13,6 +13,9 @@ char *path_head(const Path *path, size_t depth);
 char *path_join(const char *folder, const char *name);
 char *path_parent(const char *path);
 
+/* The first two components, which in a catalog name a table. The caller frees it. */
+char *path_scope(const char *path);
+
 /* What follows `folder` in a path that lies below it, or NULL. */
 const char *path_below(const char *path, const char *folder);
 

@@ -15,7 +15,9 @@ struct Spool {
     char *relative; /* to the state folder */
     char *folder;
     GMutex lock;
-    GTree *files; /* lock; path -> Spooled */
+    GTree *files;        /* lock; path -> Spooled */
+    GHashTable *claimed; /* lock; paths of tables */
+    GCond unclaimed;
 };
 
 static char *file_of(const Spool *spool, const char *path)
@@ -87,6 +89,7 @@ Spool *spool_open(const char *source_id, bool load, GError **error)
     spool->relative = g_build_filename("spool", source_id, NULL);
     spool->folder = g_build_filename(state, spool->relative, NULL);
     spool->files = path_tree_new(g_free);
+    spool->claimed = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     if (load && !find_left(spool, error))
         g_clear_pointer(&spool, spool_free);
     return spool;
@@ -100,7 +103,27 @@ void spool_free(Spool *spool)
     g_free(spool->folder);
     g_mutex_clear(&spool->lock);
     g_tree_unref(spool->files);
+    g_hash_table_unref(spool->claimed);
+    g_cond_clear(&spool->unclaimed);
     g_free(spool);
+}
+
+bool spool_claim(Spool *spool, const Call *call, const char *path, GError **error)
+{
+    g_autofree char *table = path_scope(path);
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&spool->lock);
+    while (g_hash_table_contains(spool->claimed, table))
+        if (!call_wait_cond(call, &spool->unclaimed, &spool->lock, error))
+            return false;
+    return g_hash_table_add(spool->claimed, g_steal_pointer(&table));
+}
+
+void spool_unclaim(Spool *spool, const char *path)
+{
+    g_autofree char *table = path_scope(path);
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&spool->lock);
+    g_hash_table_remove(spool->claimed, table);
+    g_cond_broadcast(&spool->unclaimed);
 }
 
 bool spool_put(Spool *spool, const char *path, const Draft *draft, bool append, gint64 mtime, GError **error)

@@ -18,6 +18,10 @@ typedef struct Spooled {
 Spool *spool_open(const char *source_id, bool load, GError **error);
 void spool_free(Spool *spool);
 
+/* Waits for, and then holds, the sole right to change what is spooled for the table that a path lies in. */
+bool spool_claim(Spool *spool, const Call *call, const char *path, GError **error);
+void spool_unclaim(Spool *spool, const char *path);
+
 bool spool_put(Spool *spool, const char *path, const Draft *draft, bool append, gint64 mtime, GError **error);
 
 /* `spooled` may be NULL. */

@@ -35,8 +35,8 @@ Upload *upload_new(Request *request, const char *path, const Kind *kind, int fla
         error_set(error, EPERM, "this file can only be read");
         return NULL;
     }
-    Spooled spooled;
-    bool continues = !(flags & O_TRUNC) && spool_find(mount->spool, path, &spooled);
+    bool is_spooled = spool_find(mount->spool, path, NULL);
+    bool continues = is_spooled && !(flags & (O_TRUNC | O_APPEND));
     Draft *draft = continues ? spool_load(mount->spool, path, error) : draft_new();
     if (!draft)
         return NULL;
@@ -46,14 +46,13 @@ Upload *upload_new(Request *request, const char *path, const Kind *kind, int fla
     upload->opener = process_of(request->thread);
     upload->at_end = flags & O_APPEND;
     upload->unborn = !exists;
-    upload->has_base = exists && !continues && !(flags & O_TRUNC) && kind->render;
+    upload->has_base = exists && !is_spooled && !(flags & O_TRUNC) && kind->render;
     upload->draft_bytes = draft_size(draft);
     upload->draft = draft;
-    upload->delivery =
-        (Delivery){.path = upload->path,
-                   .kind = kind,
-                   .writer = upload->opener,
-                   .append = continues ? spooled.append : upload->at_end && !(flags & O_TRUNC)};
+    upload->delivery = (Delivery){.path = upload->path,
+                                  .kind = kind,
+                                  .writer = upload->opener,
+                                  .append = upload->at_end && !(flags & O_TRUNC)};
     upload->writers = g_hash_table_new(NULL, NULL);
     upload->emptied = exists && flags & O_TRUNC;
     return upload;
