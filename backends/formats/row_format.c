@@ -88,5 +88,13 @@ bool row_decoder_feed(RowDecoder *decoder, Span bytes, GError **error)
 
 bool row_decoder_finish(RowDecoder *decoder, GError **error)
 {
-    return decode(decoder, span_of_string(decoder->pending), true, error);
+    if (!decode(decoder, span_of_string(decoder->pending), true, error))
+        return false;
+    /* A long row has left them large, and the rows are about to be stored. */
+    GString **buffers[] = {&decoder->batch, &decoder->scratch, &decoder->pending};
+    for (size_t i = 0; i < G_N_ELEMENTS(buffers); i++) {
+        g_string_free(*buffers[i], TRUE);
+        *buffers[i] = g_string_new(NULL);
+    }
+    return true;
 }

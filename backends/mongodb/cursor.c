@@ -11,7 +11,8 @@ typedef struct Cursor {
     char *collection;
     gint64 id; /* 0 once the server has closed it */
     MongoRequest *request;
-    GString *batch;
+    MongoRequest *answered; /* owns the batch */
+    Span batch;
 } Cursor;
 
 static void cursor_release(Cursor *cursor)
@@ -24,7 +25,7 @@ static void cursor_release(Cursor *cursor)
     }
     mongo_lane_unref(cursor->lane);
     g_free(cursor->collection);
-    g_string_free(cursor->batch, TRUE);
+    mongo_request_free(cursor->answered);
 }
 
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Cursor, cursor_release)
@@ -32,8 +33,8 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Cursor, cursor_release)
 /* Fills the batch from the reply that is awaited, and counts its documents. */
 static bool receive(Cursor *cursor, size_t *count, GError **error)
 {
-    g_autoptr(MongoRequest) request = g_steal_pointer(&cursor->request);
-    Span reply = mongo_wait(request, cursor->call, error);
+    cursor->answered = g_steal_pointer(&cursor->request);
+    Span reply = mongo_wait(cursor->answered, cursor->call, error);
     if (!reply.length)
         return false;
     Span state = mongo_nested(reply, "cursor");
@@ -44,15 +45,20 @@ static bool receive(Cursor *cursor, size_t *count, GError **error)
     if (!cursor->collection)
         cursor->collection = g_strdup(strchr(namespace, '.') + 1);
     cursor->id = mongo_integer(state, "id");
-    cursor->batch->len = *count = 0;
-    for (Cell cell; cell_next(&documents, &cell) && cell.type == BSON_TYPE_DOCUMENT; ++*count)
-        row_append(cursor->batch, cell.value.start, cell.value.length);
+    /* The documents are moved together where they are, since a copy of a large batch costs memory. */
+    char *start = (char *)documents.at;
+    size_t length = *count = 0;
+    for (Cell cell; cell_next(&documents, &cell) && cell.type == BSON_TYPE_DOCUMENT; ++*count) {
+        memmove(start + length, cell.value.start, cell.value.length);
+        length += cell.value.length;
+    }
+    cursor->batch = (Span){start, length};
     return documents.at == documents.end || error_fail(error, EIO, "MongoDB's reply is damaged");
 }
 
 static void ask_for_more(Cursor *cursor, size_t last_count)
 {
-    gint64 wanted = (gint64)MAX(1, last_count * FETCH_BYTES / MAX(1, cursor->batch->len));
+    gint64 wanted = (gint64)MAX(1, last_count * FETCH_BYTES / MAX(1, cursor->batch.length));
     bson_t *command = BCON_NEW("getMore", BCON_INT64(cursor->id), "collection", BCON_UTF8(cursor->collection),
                                "batchSize", BCON_INT64(wanted));
     cursor->request = mongo_start(cursor->lane, cursor->call, cursor->database, command,
@@ -62,18 +68,21 @@ static void ask_for_more(Cursor *cursor, size_t last_count)
 bool mongo_each(MongoLink *link, const Call *call, const char *database, bson_t *command, MongoFlags flags,
                 RowSink sink, void *data, GError **error)
 {
-    g_auto(Cursor) cursor = {mongo_lane_new(link), call, database, flags, .batch = g_string_new(NULL)};
+    g_auto(Cursor) cursor = {mongo_lane_new(link), call, database, flags, .id = 0};
     cursor.request = mongo_start(cursor.lane, call, database, command, flags);
     for (bool first = true; cursor.request; first = false) {
         size_t count;
         if (!receive(&cursor, &count, error))
             return false;
-        /* Many readers want only the first batch. After that, the next is fetched while this one is used. */
-        if (cursor.id && !first)
+        /* The next batch is fetched while this one is used, unless they are large. Many readers want only the
+         * first. */
+        bool ahead = !first && cursor.batch.length < 4 * FETCH_BYTES;
+        if (cursor.id && ahead)
             ask_for_more(&cursor, count);
-        if (count && !sink(span_of_string(cursor.batch), data, error))
+        if (count && !sink(cursor.batch, data, error))
             return false;
-        if (cursor.id && first)
+        g_clear_pointer(&cursor.answered, mongo_request_free);
+        if (cursor.id && !ahead)
             ask_for_more(&cursor, count);
     }
     return true;

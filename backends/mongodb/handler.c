@@ -1,6 +1,6 @@
 #include "backends/mongodb/handler.h"
 
-#include "backends/formats/java_properties.h"
+#include "backends/formats/properties.h"
 #include "backends/mongodb/table.h"
 #include "backends/wire/blob.h"
 
@@ -13,12 +13,19 @@ static bool claims(const RowRequest *request)
     return g_strcmp0(row_request_property(request, "storage_handler"), MONGO_HANDLER) == 0;
 }
 
+static bool keep_property(const char *key, const char *value, void *properties, GError **error G_GNUC_UNUSED)
+{
+    g_hash_table_insert(properties, g_strdup(key), g_strdup(value));
+    return true;
+}
+
 /* The properties of the file that the table names, which may be none. */
 static GHashTable *read_properties(const Call *call, const RowRequest *request, GError **error)
 {
     const char *path = row_request_property(request, PROPERTIES_KEY);
+    g_autoptr(GHashTable) properties = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
     if (!path)
-        return java_properties_parse("");
+        return g_steal_pointer(&properties);
     const char *slash = strrchr(path, '/');
     g_autofree char *folder = g_strndup(path, slash ? (gsize)(slash + 1 - path) : 0);
     g_autoptr(Blobs) blobs = NULL;
@@ -28,8 +35,9 @@ static GHashTable *read_properties(const Call *call, const RowRequest *request, 
         error_set(&failure, EINVAL, "'%s' must be an absolute path or a URL", path);
     else if (row_request_may_follow(request, path, &failure) &&
              (blobs = blobs_open(folder, request->options, &failure)) &&
-             (text = blobs_get(blobs, call, slash + 1, MAX_PROPERTIES_BYTES, NULL, &failure)))
-        return java_properties_parse(text->str);
+             (text = blobs_get(blobs, call, slash + 1, MAX_PROPERTIES_BYTES, NULL, &failure)) &&
+             properties_parse(text->str, text->len, keep_property, properties, &failure))
+        return g_steal_pointer(&properties);
     /* ENOENT would say that the table has no rows. */
     error_set(error, error_is(failure, ENOENT) ? EINVAL : error_errno(failure), PROPERTIES_KEY ": %s",
               failure->message);

@@ -51,8 +51,8 @@ typedef struct MongoRequest MongoRequest;
 MongoRequest *mongo_start(MongoLane *lane, const Call *call, const char *database, bson_t *command,
                           MongoFlags flags);
 
-/* The reply, which the request owns; no bytes on failure. ENOENT is a missing collection, and ECONNRESET a
- * lost connection or cursor. A reply may still have "writeErrors". */
+/* The reply, which the request owns and the caller may change; no bytes on failure. ENOENT is a missing
+ * collection, and ECONNRESET a lost connection or cursor. A reply may still have "writeErrors". */
 Span mongo_wait(MongoRequest *request, const Call *call, GError **error);
 
 /* Does not wait. */

@@ -172,7 +172,6 @@ static void release_request(void *data)
     MongoRequest *request = data;
     mongo_lane_unref(request->lane);
     g_free(request->database);
-    bson_destroy(request->command);
     g_clear_error(&request->failure);
     bson_free(request->reply);
 }
@@ -200,6 +199,7 @@ static void run_request(void *data, void *unused G_GNUC_UNUSED)
             g_usleep(RETRY_PAUSE_MS * G_TIME_SPAN_MILLISECOND);
     }
     g_mutex_unlock(&request->lane->lock);
+    g_clear_pointer(&request->command, bson_destroy);
     g_atomic_rc_box_release_full(request, release_request);
     g_atomic_int_add(&link->running, -1);
     mongo_link_unref(link);

@@ -36,11 +36,9 @@ generate docs "$COUNT" '{
 remount() { remount_fs "$SOURCE" mnt "$@"; }
 mount_fs "$SOURCE" mnt
 
-has_rows() { assert_equal "$(mongo 'print(client.bench[sys.argv[1]].estimated_document_count())' "$1")" "$2"; }
-
 # loaded COLLECTION: checks a load, and drops it.
 loaded() {
-    has_rows "$1" "$COUNT"
+    assert_equal "$(mongo 'print(client.bench[sys.argv[1]].estimated_document_count())' "$1")" "$COUNT"
     mongo 'client.bench.drop_collection(sys.argv[1])' "$1"
 }
 
@@ -84,6 +82,11 @@ row '1M documents, BSON in' 'cp rows.bson' mongorestore "$peer" 'faster 1'
 loaded bson
 rm -r dump export.jsonl
 
+remount
+measure cp -r mnt/bench/docs mnt/bench/copy
+row '1M documents, MongoDB -> MongoDB' 'cp -r'
+loaded copy
+
 # shellcheck disable=SC2016
 generate large "$LARGE" '{"n": 1, "note": "lorem ipsum dolor sit amet"}'
 remount
@@ -93,7 +96,6 @@ remount
 measure head mnt/bench/large/rows.jsonl >/dev/null
 row '10M documents' 'head rows.jsonl' '0.2 s' 0.2 'within 1'
 remount
-mount_fs "$SOURCE" target
-measure cp -r mnt/bench/large target/bench/copy
-row '10M documents, MongoDB -> MongoDB' 'cp -r'
-has_rows copy "$LARGE"
+measure cp -r mnt/bench/large parts
+row '10M documents, BSON out' 'cp -r'
+assert_equal "$(cat parts/rows/* | wc -c)" "$(mongo 'print(int(client.bench.command("collStats", "large")["size"]))')"

@@ -1,6 +1,5 @@
 /* Scalars, Hive types, and the conversion of values to columns. */
 #include "backends/formats/column_mapping.h"
-#include "backends/formats/java_properties.h"
 #include "backends/model/row_json.h"
 
 #include <math.h>
@@ -182,17 +181,6 @@ static void test_mapping(void)
         g_assert_null(column_mapping_new(columns, bad[i], NULL));
 }
 
-static void test_properties(void)
-{
-    g_autoptr(GHashTable) properties =
-        java_properties_parse("# a=1\r\n  b = x\\:y\\\r\n   z\\u00e9\nc:1\nd\ne\\ f 2\\");
-    g_assert_cmpuint(g_hash_table_size(properties), ==, 4);
-    g_assert_cmpstr(g_hash_table_lookup(properties, "b"), ==, "x:yzé");
-    g_assert_cmpstr(g_hash_table_lookup(properties, "c"), ==, "1");
-    g_assert_cmpstr(g_hash_table_lookup(properties, "d"), ==, "");
-    g_assert_cmpstr(g_hash_table_lookup(properties, "e f"), ==, "2");
-}
-
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
@@ -201,6 +189,5 @@ int main(int argc, char **argv)
     g_test_add_func("/rows/types", test_types);
     g_test_add_func("/rows/conversions", test_conversions);
     g_test_add_func("/rows/mapping", test_mapping);
-    g_test_add_func("/rows/properties", test_properties);
     return g_test_run();
 }
