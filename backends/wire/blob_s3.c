@@ -47,11 +47,14 @@ HttpResponse *s3_send(Blobs *blobs, const Call *call, const char *key, AwsReques
     return s3_send(blobs, call, key, request, error);
 }
 
-bool s3_fail(const HttpResponse *response, GError **error)
+static bool s3_fail(const HttpResponse *response, GError **error)
 {
     g_autofree char *code = aws_error_code(response);
     return aws_fail(response, g_str_equal(code, "NoSuchKey") ? ENOENT : EIO, error);
 }
+
+/* Called as each element ends, with the name of its parent ("" for the root) and its text. */
+typedef void (*S3Visit)(const char *parent, const char *element, const char *text, void *data);
 
 typedef struct Xml {
     GString *text;
@@ -80,7 +83,7 @@ static void xml_end(GMarkupParseContext *context, const char *element, void *dat
     xml->visit(parent ? parent->data : "", element, xml->text->str, xml->data);
 }
 
-bool s3_parse(const HttpResponse *response, S3Visit visit, void *data, GError **error)
+static bool s3_parse(const HttpResponse *response, S3Visit visit, void *data, GError **error)
 {
     static const GMarkupParser parser = {
         .start_element = xml_start, .end_element = xml_end, .text = xml_text};

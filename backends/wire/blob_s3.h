@@ -7,14 +7,6 @@
 /* Sends a request about `key`, or about the bucket if that is NULL. It fills in the request's address. */
 HttpResponse *s3_send(Blobs *blobs, const Call *call, const char *key, AwsRequest request, GError **error);
 
-/* Sets *error from a failed reply; to ENOENT only for a missing key. Is false. */
-bool s3_fail(const HttpResponse *response, GError **error);
-
-/* Calls `visit` as each element of a reply ends, with the name of its parent ("" for the root) and its text.
- */
-typedef void (*S3Visit)(const char *parent, const char *element, const char *text, void *data);
-bool s3_parse(const HttpResponse *response, S3Visit visit, void *data, GError **error);
-
 typedef struct S3Writer {
     BlobWriter base;
     char *token;       /* stored with the file, to recognise our own write when its reply was lost */

@@ -1,30 +1,10 @@
 /* Writes to S3: one PUT, or a multipart upload past one piece. Both end in a conditional request. */
+#include "backends/wire/aws_reply.h"
 #include "backends/wire/blob_s3.h"
 
 #define TOKEN_HEADER "x-amz-meta-catalogfs-write"
 
 enum { ABORT_TIMEOUT_MS = 2000, CONFLICT_TRIES = 5 };
-
-typedef struct Search {
-    const char *element;
-    char *text;
-} Search;
-
-static void visit_search(const char *parent, const char *element, const char *text, void *data)
-{
-    (void)parent;
-    Search *search = data;
-    if (!search->text && g_str_equal(element, search->element))
-        search->text = g_strdup(text);
-}
-
-/* The text of an element of the reply, or NULL. The caller frees it. */
-static char *find_element(const HttpResponse *response, const char *element)
-{
-    Search search = {.element = element};
-    s3_parse(response, visit_search, &search, NULL);
-    return search.text;
-}
 
 static HttpResponse *send_for(const S3Writer *writer, AwsRequest request, GError **error)
 {
@@ -53,7 +33,7 @@ static bool start_upload(S3Writer *writer, GError **error)
     if (!response)
         return false;
     writer->manifest = g_string_new("<CompleteMultipartUpload>");
-    writer->upload = http_succeeded(response) ? find_element(response, "UploadId") : NULL;
+    writer->upload = http_succeeded(response) ? aws_reply_element(response, "UploadId") : NULL;
     return writer->upload || aws_fail(response, EIO, error);
 }
 
@@ -97,7 +77,7 @@ static bool finish(S3Writer *writer, AwsRequest request, GError **error)
         if (!response)
             return false;
         /* The reply to a completion starts with 200 before its outcome is known. */
-        g_autofree char *tag = writer->upload ? find_element(response, "ETag") : NULL;
+        g_autofree char *tag = writer->upload ? aws_reply_element(response, "ETag") : NULL;
         if ((http_succeeded(response) && (tag || !writer->upload)) || (repeated && is_in_place(writer)))
             return true;
         g_autofree char *code = aws_error_code(response);
