@@ -99,7 +99,7 @@ in_glue() { services call glue GetPartition "{\"DatabaseName\": \"sales\", \"Tab
     in_glue '["2024-03-01", "0"]'
 
     services set glue fail=CreateTable:AccessDeniedException:1
-    cp -r from/sales from/more
+    cp -r "$FIXTURES/sales" from/more
     drop_table from/sales/customers
     eventually watch_says 'delete   table sales.customers'
     eventually diff -r from to
@@ -152,6 +152,13 @@ in_glue() { services call glue GetPartition "{\"DatabaseName\": \"sales\", \"Tab
     mongo 'client.shop.users.delete_many({})'
     copies 1 --delete
     says 'the source is empty'
+}
+
+@test "--rows reports the tables whose rows it cannot read" {
+    two_stores
+    syncs 1 --rows
+    says 'failed   rows of sales.orders' engine
+    diff -r from to
 }
 
 @test "--rows copies the data that a mapped table points at" {

@@ -62,10 +62,11 @@ static bool wants_rows(const SyncJob *job)
 {
     const Sync *sync = job->pass->sync;
     const json_t *table = job->original->record;
+    /* Rows that were asked for and cannot be reached are a failure, and so are tried. */
+    bool asked = sync->settings->rows && !json_object_get(table, "viewOriginalText");
     return job->pass->mode != SYNC_DELETING &&
-           (row_finder_owns(sync->from.rows, table) ||
-            ((sync->settings->rows || row_finder_owns(sync->to.rows, job->wanted)) &&
-             row_finder_reaches(sync->from.rows, table)));
+           (asked || row_finder_owns(sync->from.rows, table) ||
+            (row_finder_owns(sync->to.rows, job->wanted) && row_finder_reaches(sync->from.rows, table)));
 }
 
 /* Reads the target's table, unless that is at hand as it is now. */
