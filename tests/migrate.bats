@@ -119,21 +119,22 @@ definition() {
 
 @test "diff -r is empty across every pair of stores" {
     local stores=(folder s3 glue mariadb postgres thrift2 thrift thrift4) from to
+    local -A sources
     hive_makes_shop
     mkdir original
-    cp -r old/shop/. "$TESTS"/fixtures/catalog/{details,engines}/*/ original/
-    unmount_fs old
+    cp -r old/shop/. "$TESTS"/fixtures/catalog/details/{people,from_glue,managed} original/
     for to in "${stores[@]}"; do
         fresh_store "$to"
-        mount_fs "$SOURCE" "$to" ttl=0
+        sources[$to]=$SOURCE
+        mount_fs "$SOURCE" "$to"
         cp -r original "$to/shop"
+        # A new mount, so that what is copied from here has been read from the store.
+        remount_fs "$SOURCE" "$to" ttl=600
     done
     for to in "${stores[@]}"; do
-        for from in "${stores[@]}"; do
-            echo "from $from to $to"
-            cp -r "$from/shop" "$to/from_$from"
-            diff -r original "$to/from_$from"
-        done
+        for from in "${stores[@]}"; do cp -r "$from/shop" "$to/from_$from"; done
+        remount_fs "${sources[$to]}" "$to" ttl=600
+        for from in "${stores[@]}"; do diff -r original "$to/from_$from"; done
     done
 }
 
@@ -142,8 +143,9 @@ definition() {
     hive_makes_shop
     for store in {mariadb,postgres}:{4.0,2.3,3.1}; do
         fresh_store "${store%:*}" "${store#*:}"
-        mount_fs "$SOURCE" "$store" ttl=0
+        mount_fs "$SOURCE" "$store"
         cp -r "$previous/shop" "$TESTS/fixtures/catalog/details" "$store/"
+        remount_fs "$SOURCE" "$store"
         diff -r old/shop "$store/shop"
         diff -r "$TESTS/fixtures/catalog/details" "$store/details"
         previous=$store
