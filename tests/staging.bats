@@ -199,6 +199,7 @@ race_mounts() {
         'table sales customers Jan 02, 2027 10:05:28 AM [] 0 false [] |'
     json_is export/partitions/cfs.sales.events.json '.table, (.item | .namespaceName, .tableName, .values[0], .lastAccessTime)' \
         'events sales events 2024-03-01 Jan 01, 1970 12:00:00 AM'
+    json_is export/partitions/cfs.sales.events.json '.item.storageDescriptor | .compressed, .numberOfBuckets, .sortColumns' 'false -1 []'
 
     mkdir millis
     copy_sample_to millis dates=millis

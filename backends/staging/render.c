@@ -50,15 +50,41 @@ static void set_default(json_t *object, const char *key, json_t *value)
         json_object_set_new(object, key, value);
 }
 
-/* A copy with the fields that the importers cannot do without, though they are empty. */
+/* The fields of a descriptor that the importers cannot do without, though they are empty. */
+static const struct {
+    const char *name;
+    const char *empty;
+} needed[] = {{"compressed", "false"},
+              {"numberOfBuckets", "0"},
+              {"storedAsSubDirectories", "false"},
+              {"sortColumns", "[]"}};
+
 static json_t *complete_descriptor(const json_t *descriptor)
 {
     json_t *copy = descriptor ? json_copy((json_t *)descriptor) : json_object();
-    set_default(copy, "compressed", json_false());
-    set_default(copy, "numberOfBuckets", json_integer(0));
-    set_default(copy, "storedAsSubDirectories", json_false());
-    set_default(copy, "sortColumns", json_array());
+    for (size_t i = 0; i < G_N_ELEMENTS(needed); i++)
+        set_default(copy, needed[i].name, json_loads(needed[i].empty, JSON_DECODE_ANY, NULL));
     return copy;
+}
+
+/* The same as text without braces. Each partition may have a layout of its own, so this builds no tree. */
+static GString *complete_layout(const Layout *layout)
+{
+    Span members = layout_text(layout);
+    GString *text = g_string_append_len(g_string_new("{"), members.start, (gssize)members.length);
+    g_string_append_c(text, '}');
+    bool present[G_N_ELEMENTS(needed)] = {0};
+    JsonScan scan = json_scan_over(text->str, text->len);
+    json_scan_enter(&scan, '{');
+    for (Span key; json_scan_member(&scan, &key); json_scan_skip(&scan, NULL))
+        for (size_t i = 0; i < G_N_ELEMENTS(needed); i++)
+            present[i] |= span_is(key, needed[i].name);
+    g_string_erase(g_string_truncate(text, text->len - 1), 0, 1);
+    for (size_t i = 0; i < G_N_ELEMENTS(needed); i++)
+        if (!present[i])
+            g_string_append_printf(text, "%s\"%s\":%s", text->len ? "," : "", needed[i].name,
+                                   needed[i].empty);
+    return text;
 }
 
 static void append_envelope(GString *out, RecordKind kind, const Name *name)
@@ -128,9 +154,7 @@ static void append_descriptor(PartitionRenderer *renderer, const Partition *part
 {
     GString *layout = layout_memo_get(renderer->layouts, partition->layout);
     if (!layout) {
-        g_autoptr(json_t) descriptor = complete_descriptor(layout_json(partition->layout));
-        layout = g_string_new(NULL);
-        json_append(layout, descriptor, JSON_COMPACT | JSON_EMBED);
+        layout = complete_layout(partition->layout);
         layout_memo_put(renderer->layouts, partition->layout, layout);
     }
     GString *out = g_string_append(renderer->line, ",\"storageDescriptor\":{");
