@@ -57,6 +57,9 @@ cpu_seconds() {
         awk -v tick="$(getconf CLK_TCK)" '{ sub(/.*\) /, ""); sum += $12 + $13 + $14 + $15 } END { print sum / tick }'
 }
 
+# sum_times NAME: adds up what the builtin `times` wrote.
+sum_times() { awk -F '[ms ]+' '{ sum += 60 * ($1 + $3) + $2 + $4 } END { printf "%.3f\n", sum }' "$HARNESS/times.$1"; }
+
 # peak_kb PID: the largest resident size so far.
 peak_kb() { awk '/^VmHWM:/ { print $2 }' "/proc/$1/status"; }
 
@@ -67,16 +70,18 @@ peak_kb() { awk '/^VmHWM:/ { print $2 }' "/proc/$1/status"; }
 #   SERVER_CPU  processor seconds of all servers
 # shellcheck disable=SC2046 # Lists of process ids.
 measure() {
-    local pid start mounts_before servers_before user system TIMEFORMAT='%3U %3S' wrapper=()
+    local pid start mounts_before servers_before wrapper=()
     declare -F "$1" >/dev/null || wrapper=(/usr/bin/time -f %M -o "$HARNESS/peak")
     echo 0 >"$HARNESS/peak"
     for pid in $(mount_pids); do echo 5 >"/proc/$pid/clear_refs" || true; done
     mounts_before=$(cpu_seconds $(mount_pids)) servers_before=$(cpu_seconds $(server_pids))
+    times >"$HARNESS/times.before"
     start=$EPOCHREALTIME
-    { time "${wrapper[@]}" "$@" 2>&9; } 9>&2 2>"$HARNESS/times"
-    TIME=$(calc "$EPOCHREALTIME - $start")
-    read -r user system <"$HARNESS/times"
-    CPU=$(calc "$user + $system + $(cpu_seconds $(mount_pids)) - $mounts_before")
+    "${wrapper[@]}" "$@"
+    TIME="$EPOCHREALTIME - $start"
+    times >"$HARNESS/times.after"
+    TIME=$(calc "$TIME")
+    CPU=$(calc "$(sum_times after) - $(sum_times before) + $(cpu_seconds $(mount_pids)) - $mounts_before")
     SERVER_CPU=$(calc "$(cpu_seconds $(server_pids)) - $servers_before")
     PEAK=$(for pid in $(mount_pids); do peak_kb "$pid"; done | sort -n | tail -n 1)
     PEAK=${PEAK:-$(tail -n 1 "$HARNESS/peak")}

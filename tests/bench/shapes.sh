@@ -1,5 +1,6 @@
 #!/bin/bash
 # Catalogs of unusual shapes, a distant database and PostgreSQL, each beside its server's own dump.
+# The sizes fit three minutes. BENCH_SCALE=4 gives a table of 2 million partitions, and 10 gives 100,000 tables.
 
 # shellcheck source=tests/bench/lib.bash
 source "${0%/*}/lib.bash"
@@ -69,7 +70,7 @@ copy_out "$RECORDS records in PostgreSQL"
 copy_in "$RECORDS records in PostgreSQL"
 services stop postgres
 
-shape mariadb "$(scaled 20000)" 0
+shape mariadb "$(scaled 10000)" 0
 copy_out "$((RECORDS - 1)) unpartitioned tables"
 
 shape mariadb "$(scaled 40)" 50 2000
@@ -83,6 +84,5 @@ shape mariadb 1 "$(scaled 600)"
 sql 'INSERT INTO $PARTITION_PARAMS SELECT $PART_ID, 1, REPEAT(LPAD($PART_ID, 10, 0), 50000) FROM $PARTITIONS'
 copy_out "$((RECORDS - 2)) partitions with 500 KB parameters"
 
-# With BENCH_SCALE=4 this is 2 million, and the tables above are 80,000.
 shape mariadb 1 "$(scaled 500000)"
 copy_out "one table of $((RECORDS - 2)) partitions"
