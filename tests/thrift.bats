@@ -128,6 +128,28 @@ database_moves() {
 
 @test "Hive 2 takes a database's location while it is empty, and the log tells if it cannot" { on_each database_moves thrift2; }
 
+older_calls() {
+    cp -r src/sales mnt/
+    python3 "$TESTS/clients/older_metastore.py" "${SOURCE##*:}" >port 2>relay.log 3>&- 4>&- &
+    defer kill $!
+    eventually test -s port
+    mount_fs "thrift://127.0.0.1:$(<port)" older ro
+    diff -r src/sales older/sales
+}
+
+@test "a server that lacks the newer calls is read through the older ones" { on_each older_calls thrift2; }
+
+one_table_is_damaged() {
+    cp -r src/sales mnt/
+    sql 'UPDATE TBLS SET OWNER_TYPE = "NONSENSE" WHERE TBL_NAME = "customers"'
+    remount_fs "$SOURCE" mnt
+    refute cp -r mnt/sales copy
+    assert_contains "$(last_error mnt)" NONSENSE
+    diff -r src/sales/orders copy/orders
+}
+
+@test "a table that the server cannot give is an error, and does not hide the others" { on_each one_table_is_damaged thrift; }
+
 large_table() {
     partition_lines src/sales/orders/table.json 0 "${THRIFT_PARTITIONS:-1500}" >src/sales/orders/partitions.jsonl
     jq -r '.storageDescriptor.location[5:]' src/sales/orders/partitions.jsonl | env -C "$FILES" xargs mkdir -p
@@ -177,6 +199,40 @@ constraints_hold() {
 }
 
 @test "constraints and statistics are real ones, and outlive a change of columns and a second copy" { on_each constraints_hold; }
+
+# variant NAME FILTER: a table of src/sales that is `customers` with a change.
+variant() {
+    mkdir "src/sales/$1"
+    jq "$2" src/sales/customers/table.json >"src/sales/$1/table.json"
+}
+
+rare_records() {
+    edit src/sales/database.json '{description, locationUri, managedLocationUri: "s3://lake-a/managed", parameters}'
+    add_data lake-a/managed
+    variant plain '.parameters += {transactional: "false"} | .parameters |= (to_entries | sort_by(.key) | from_entries)'
+    variant marked '.parameters |= {DO_NOT_UPDATE_STATS: "true", EXTERNAL, created_with_ctas: "true"} + .'
+    variant bare '{}'
+    variant rules '.constraints = [{name: "c", type: "CHECK", columns: ["id"], expression: "id > 0", enable: true},
+        {name: "d", type: "DEFAULT", columns: ["name"], expression: "1"},
+        {name: "p", type: "PRIMARY_KEY", columns: ["name", "id"]}, {name: "u", type: "UNIQUE", columns: ["id", "name"]}]'
+    variant timed '.storageDescriptor.columns[0].type = "timestamp" |
+        .columnStatistics = [{column: "id", type: "timestamp", kind: "timestamp", longLow: 5, bitVectors: "SExMAA=="}]'
+    cp -r src/sales/orders src/sales/viewed
+    edit src/sales/viewed/table.json '{tableType: "VIRTUAL_VIEW", viewOriginalText: "select 1", partitionKeys,
+        storageDescriptor: {columns: .storageDescriptor.columns}}'
+    edit src/sales/viewed/partitions.jsonl '{values, storageDescriptor: {columns: .storageDescriptor.columns}}'
+    cp -r src/sales mnt/
+    stored sales
+    [[ $SERVER == thrift2 ]] || assert_equal "$(sql 'SELECT COUNT(*) FROM KEY_CONSTRAINTS')" 6
+
+    sql "INSERT INTO TABLE_PARAMS SELECT TBL_ID, k, v FROM TBLS,
+        (SELECT 'transactional' k, 'true' v UNION SELECT 'transactional_properties', 'insert_only') flags WHERE TBL_NAME = 'orders'"
+    remount_fs "$SOURCE" mnt
+    json_is mnt/sales/orders/table.json .parameters.transactional true
+    cmp {src,mnt}/sales/orders/partitions.jsonl
+}
+
+@test "rare parameters, constraints and views are kept, and an ACID table can be read" { on_each rare_records; }
 
 extras_follow_option() {
     local counts='SELECT CONCAT_WS(" ", (SELECT COUNT(*) FROM DB_PRIVS), (SELECT COUNT(*) FROM TBL_PRIVS),

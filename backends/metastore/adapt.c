@@ -46,6 +46,22 @@ static void adapt_table_type(const Metastore *store, json_t *record, const json_
         json_set_text(json_ensure_object(record, "parameters"), "EXTERNAL", "TRUE");
 }
 
+/* On a table that is not ACID, the server removes or refuses the parameters that would say so. */
+static void adapt_acid_parameters(json_t *parameters)
+{
+    const char *flag = json_string_value(json_get_any_case(parameters, "transactional"));
+    const char *key;
+    json_t *value;
+    void *next;
+
+    if (flag && g_ascii_strcasecmp(flag, "true") == 0)
+        return;
+    json_object_foreach_safe (parameters, next, key, value)
+        if (g_ascii_strcasecmp(key, "transactional") == 0 ||
+            g_ascii_strcasecmp(key, "transactional_properties") == 0)
+            json_object_del(parameters, key);
+}
+
 /* The server checks a type's first word against its own spellings, so it refuses Glue's "STRING". */
 static bool adapt_column_types(json_t *columns, GError **error)
 {
@@ -93,6 +109,7 @@ bool metastore_adapt_table(Metastore *store, const Call *call, const Name *name,
 {
     hive_keep_known(record, "ownerType", &hive_principal_type);
     adapt_table_type(store, record, old);
+    adapt_acid_parameters(json_object_get(record, "parameters"));
     ensure_ddl_time(record, "createTime", old);
     if (!adapt_column_types(hive_columns(record), error) ||
         !adapt_column_types(json_object_get(record, "partitionKeys"), error) ||

@@ -13,7 +13,7 @@ source "$TESTS/lib/generate.bash"
 source "$TESTS/lib/thrift.bash"
 
 LARGE=$(scaled 100000)
-SAMPLE=$(scaled 2000)
+SAMPLE=$(scaled 1500)
 
 # make_table SERVER NAME COUNT: an empty table bench.NAME, with the directories of COUNT partitions, whose
 # lines are in NAME.jsonl.
@@ -24,7 +24,7 @@ make_table() {
         "$TESTS/fixtures/catalog/sales/orders/table.json" >"$2.json"
     cp "$2.json" "mnt/bench/$2/table.json"
     partition_lines "$2.json" 0 "$3" >"$2.jsonl"
-    jq -r '.storageDescriptor.location[5:]' "$2.jsonl" | env -C "$(services dir "$1")/files" xargs mkdir -p
+    grep -o 'lake/[^"]*' "$2.jsonl" | env -C "$(services dir "$1")/files" xargs mkdir -p
 }
 
 # client_seconds SERVER COUNT <COMMANDS: the time of the last command, which must handle COUNT partitions.
@@ -64,9 +64,9 @@ for server in thrift2:2.3 thrift:3.1 thrift4:4.0; do
     if [[ $version == 4.0 ]]; then
         bench_write "$server" "$version" "$LARGE"
         bench_read "$server" "$version" bench ours
-        cmp <(sort ours.jsonl) <(sort read.jsonl)
+        cmp ours.jsonl read.jsonl
     else
-        bench_write "$server" "$version" "$(scaled 6000)"
+        bench_write "$server" "$version" "$(scaled 4000)"
         # The generator fills in these parts of the later schemas, which Hive 2.3 does not look at.
         [[ $version != 2.3 ]] || services sql "$server" -e '
             CREATE TABLE IF NOT EXISTS CTLGS (CTLG_ID BIGINT, NAME TEXT, LOCATION_URI TEXT);

@@ -12,9 +12,10 @@ hive_client() {
 
 # partition_lines TABLE_JSON FIRST COUNT: prints the partitions that the client's command `write` adds.
 partition_lines() {
-    jq -c --argjson first "$2" --argjson count "$3" '.storageDescriptor as $table | range($first; $first + $count) |
+    jq -r --argjson first "$2" --argjson count "$3" '.storageDescriptor | .location as $root |
+        (del(.location) | tojson[1:]) as $layout | range($first; $first + $count) |
         [(1577836800 + (. / 24 | floor) * 86400 | strftime("%Y-%m-%d")), ("0\(. % 24)" | .[-2:])] as [$day, $hour] |
         {values: [$day, $hour], creationTime: "2023-11-14T22:13:20Z",
          parameters: {numFiles: "1", numRows: "7", totalSize: "4096", transient_lastDdlTime: "1700000000"},
-         storageDescriptor: ($table | .location += "/dt=\($day)/hr=\($hour)")}' "$1"
+         storageDescriptor: {location: "\($root)/dt=\($day)/hr=\($hour)"}} | "\(tojson[:-2]),\($layout)}"' "$1"
 }
