@@ -77,12 +77,12 @@ static bool adapt_descriptor(const SqlSchema *schema, json_t *descriptor, GError
     return check_distinct(json_object_get(descriptor, "columns"), error);
 }
 
-static void adapt_extras(const SqlSchema *schema, RecordKind kind, json_t *record)
+static void adapt_extras(const HiveSql *store, RecordKind kind, json_t *record)
 {
     json_t *statistics = json_object_get(record, "columnStatistics");
     json_t *grants = json_object_get(record, "grants");
     for (size_t i = 0; i < json_array_size(statistics); i++)
-        hivesql_adapt_statistics(schema, json_array_get(statistics, i));
+        hivesql_adapt_statistics(store, json_array_get(statistics, i));
     for (size_t i = json_array_size(grants); i-- > 0;) {
         json_t *grant = json_array_get(grants, i);
         const char *type = json_get_text(grant, "principalType");
@@ -131,7 +131,7 @@ bool hivesql_adapt(Catalog *catalog, const Call *call, const Name *name, RecordK
 {
     HiveSql *store = (HiveSql *)catalog;
     keep_if_known(record, "ownerType", principal_types);
-    adapt_extras(&store->schema, kind, record);
+    adapt_extras(store, kind, record);
     switch (kind) {
     case RECORD_DATABASE:
         adapt_database(store, name, record, previous);

@@ -1,9 +1,9 @@
 #include "backends/hivesql/parts.h"
 
 #include "backends/model/decimal.h"
+#include "backends/model/statistics.h"
 
 #include <math.h>
-#include <string.h>
 
 /* MySQL's schema has DOUBLE(53, 4). */
 #define LARGEST_FIXED_REAL 1e48
@@ -99,20 +99,6 @@ Extras hivesql_select_extras(Job *job, RecordKind kind, Ids *owners)
                     select_if_held(job, tables.column_grants, owners)};
 }
 
-/* Hive stores no kind, and goes by the column's type. */
-static const char *statistics_kind(const char *type)
-{
-    static const char *const by_prefix[][2] = {
-        {"boolean", "boolean"}, {"tinyint", "long"},  {"smallint", "long"},       {"int", "long"},
-        {"bigint", "long"},     {"float", "double"},  {"double", "double"},       {"decimal", "decimal"},
-        {"date", "date"},       {"binary", "binary"}, {"timestamp", "timestamp"},
-    };
-    for (size_t i = 0; type && i < G_N_ELEMENTS(by_prefix); i++)
-        if (g_ascii_strncasecmp(type, by_prefix[i][0], strlen(by_prefix[i][0])) == 0)
-            return by_prefix[i][1];
-    return "string";
-}
-
 /* Java writes some decimals with an exponent. One that is no number would make Hive fail, and goes. */
 static void spell_decimal(json_t *statistics, const char *field)
 {
@@ -124,9 +110,11 @@ static void spell_decimal(json_t *statistics, const char *field)
     json_set_text(statistics, field, plain);
 }
 
-static void interpret_statistics(json_t *statistics)
+static void interpret_statistics(const HiveSql *store, json_t *statistics)
 {
-    json_set_text(statistics, "kind", statistics_kind(json_get_text(statistics, "type")));
+    const char *type = json_get_text(statistics, "type");
+    const char *kind = type ? statistics_kind(type, store->catalog.traits.hive_major) : NULL;
+    json_set_text(statistics, "kind", kind ? kind : "string");
     spell_decimal(statistics, "decimalLow");
     spell_decimal(statistics, "decimalHigh");
 }
@@ -148,10 +136,10 @@ static json_t *as_stored(const Column *column, json_t *value)
     return fabs(number) < LARGEST_FIXED_REAL ? json_real(g_ascii_strtod(digits, NULL) + 0.0) : NULL;
 }
 
-void hivesql_adapt_statistics(const SqlSchema *schema, json_t *statistics)
+void hivesql_adapt_statistics(const HiveSql *store, json_t *statistics)
 {
-    const Table *table = &schema->tables[T_TAB_COL_STATS];
-    interpret_statistics(statistics);
+    const Table *table = &store->schema.tables[T_TAB_COL_STATS];
+    interpret_statistics(store, statistics);
     for (const Column *column = table->columns; column < table->columns + table->count; column++) {
         json_t *value = column->field ? json_object_get(statistics, column->field->name) : NULL;
         if (value && json_object_set_new(statistics, column->field->name, as_stored(column, value)) != 0)
@@ -165,7 +153,7 @@ void hivesql_fill_extras(Job *job, RecordKind kind, const Extras *extras, gint64
     if (extras->statistics) {
         json_t *list = hivesql_objects(job->session, tables.statistics, sql_owned(extras->statistics, owner));
         for (size_t i = 0; i < json_array_size(list); i++)
-            interpret_statistics(json_array_get(list, i));
+            interpret_statistics(job->store, json_array_get(list, i));
         json_object_set_new(record, "columnStatistics", list);
     }
     if (extras->grants) {

@@ -38,4 +38,4 @@ void hivesql_insert_extras(Job *job, RecordKind kind, gint64 owner, const char *
 void hivesql_delete_extras(Job *job, RecordKind kind, Ids *owners, bool dropped);
 
 /* Changes a column's statistics into what will be read back. */
-void hivesql_adapt_statistics(const SqlSchema *schema, json_t *statistics);
+void hivesql_adapt_statistics(const HiveSql *store, json_t *statistics);
