@@ -57,6 +57,10 @@ typedef struct RowTableOps {
     /* `part` is the name of the part for ROWS_UPSERT, and else NULL. The table outlives the writer. */
     RowWriter *(*begin)(RowTable *table, const Call *call, RowWrite how, const char *part, GError **error);
 
+    /* Optional: like `begin`, but the writer only refuses what a real one would, and stores nothing. A write
+     * to several partitions rehearses all before it changes one. */
+    RowWriter *(*rehearse)(RowTable *table, const Call *call, RowWrite how, const char *part, GError **error);
+
     /* Deletes the data. The core has checked that the user may. */
     bool (*remove)(RowTable *table, const Call *call, GError **error);
 
@@ -129,6 +133,11 @@ struct Rows {
     /* Optional. Adds to `record`, a private copy, what Hive needs to find the table, without secrets. */
     void (*locate)(Rows *rows, const Name *name, json_t *record);
 };
+
+/* The message of ENOTSUP for rows that no store here can read; it takes "view" or "format". */
+#define ROW_NEEDS_ENGINE                                                                                  \
+    "the rows of this %s take a query engine to read or write (-o engine=, which is not in this version " \
+    "yet)"
 
 /* A store that a catalog's tables point at. */
 typedef struct RowProvider {

@@ -1,6 +1,7 @@
 #include "tools/usage.h"
 
 #include "fs/core/rewrite.h"
+#include "fs/core/rows.h"
 #include "fs/core/undo.h"
 #include "fs/mount/mount.h"
 #include "tools/command.h"
@@ -46,6 +47,7 @@ int usage_help(void)
     puts("\nOptions of every catalog:");
     print_options(2, rewrite_options);
     print_options(2, undo_options);
+    print_options(2, row_place_options);
     puts("\nSources, each with its own options:");
     for (const Driver *const *driver = source_drivers; *driver; driver++) {
         g_auto(GStrv) lines = g_strsplit((*driver)->usage, "\n", -1);

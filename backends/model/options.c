@@ -48,6 +48,11 @@ void options_add(Options *options, const char *name, const char *value)
         g_ptr_array_insert(values, (int)values->len - 1, g_strdup(value));
 }
 
+void options_remove(Options *options, const char *name)
+{
+    g_hash_table_remove(options->values, name);
+}
+
 void options_parse(Options *options, const char *list)
 {
     g_autoptr(GString) item = g_string_new(NULL);

@@ -36,6 +36,8 @@ void options_parse(Options *options, const char *list);
 /* Adds one value; NULL for a flag. The last one given wins. */
 void options_add(Options *options, const char *name, const char *value);
 
+void options_remove(Options *options, const char *name);
+
 /* Fails with EINVAL on a name that none of the NULL-terminated `tables` has, or on a bad value. */
 bool options_check(Options *options, const OptionSpec *const *tables, GError **error);
 

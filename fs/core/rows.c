@@ -1,20 +1,29 @@
 #include "fs/core/rows.h"
 
+#include "backends/files/provider.h"
 #include "backends/mongodb/handler.h"
+#include "backends/wire/aws.h"
+#include "backends/wire/blob.h"
 #include "fs/core/rows_partitioned.h"
 
 /* The stores that a table can point at. The first that claims a table has its rows. */
-static const RowProvider *const providers[] = {&mongodb_provider};
+static const RowProvider *const providers[] = {&mongodb_provider, &files_provider};
+
+const OptionSpec row_place_options[] = {AWS_OPTIONS, HDFS_OPTIONS, {0}};
 
 struct RowFinder {
     Source *source;
     RowLinks *links;
+    Options *options; /* the source's, for the places that its tables point at */
 };
 
 RowFinder *row_finder_new(Source *source)
 {
     RowFinder *finder = g_new(RowFinder, 1);
-    *finder = (RowFinder){source, row_links_new()};
+    *finder = (RowFinder){source, row_links_new(), options_copy(source->options)};
+    /* That address is Glue's, and not S3's. */
+    if (g_str_has_prefix(source->label, "glue:"))
+        options_remove(finder->options, "endpoint");
     return finder;
 }
 
@@ -23,12 +32,13 @@ void row_finder_free(RowFinder *finder)
     if (!finder)
         return;
     row_links_free(finder->links);
+    options_free(finder->options);
     g_free(finder);
 }
 
 static RowRequest request_for(RowFinder *finder, const json_t *table)
 {
-    return (RowRequest){.table = table, .options = finder->source->options, .links = finder->links};
+    return (RowRequest){.table = table, .options = finder->options, .links = finder->links};
 }
 
 static const RowProvider *find_provider(const RowRequest *request)
@@ -73,8 +83,7 @@ RowTable *row_finder_open(RowFinder *finder, const Call *call, const Name *name,
         return catalog->traits.rows->open(catalog->traits.rows, call, &request, error);
     const RowProvider *provider = find_provider(&request);
     if (!provider) {
-        error_set(error, ENOTSUP, "the rows of this %s take a query engine to read or write (see -o engine=)",
-                  is_view(table->record) ? "view" : "table's format");
+        error_set(error, ENOTSUP, ROW_NEEDS_ENGINE, is_view(table->record) ? "view" : "format");
         return NULL;
     }
     if (partition || !json_object_get(table->record, "partitionKeys"))

@@ -5,6 +5,9 @@
 #include "backends/rows.h"
 #include "fs/core/source.h"
 
+/* How to reach the files that a catalog's tables point at. */
+extern const OptionSpec row_place_options[];
+
 typedef struct RowFinder RowFinder;
 
 RowFinder *row_finder_new(Source *source);

@@ -24,6 +24,7 @@ typedef struct Router {
     RowSpool *spool;
     size_t buffered;
     const Call *call;
+    bool rehearsing;
 } Router;
 
 static void free_bucket(void *data)
@@ -140,11 +141,14 @@ static bool deliver(Router *router, const Partition *partition, const Bucket *bu
     const Call *call = router->call;
     bool differs, any = true;
     g_autoptr(RowTable) rows = partitioned_open_one(router->table, call, partition, &differs, error);
+    if (rows && router->rehearsing && !rows->ops->rehearse)
+        return true;
     if (!rows || (!bucket && !row_table_has_rows(rows, call, &any, error)))
         return false;
     if (!any)
         return true;
-    g_autoptr(RowWriter) writer = rows->ops->begin(rows, call, router->how, router->part, error);
+    g_autoptr(RowWriter) writer = (router->rehearsing ? rows->ops->rehearse : rows->ops->begin)(
+        rows, call, router->how, router->part, error);
     Delivery delivery = {call, writer, differs && !rows->documents ? rows->columns : NULL};
     bool sound = writer != NULL;
     for (guint i = 0; sound && bucket && i < bucket->stretches->len; i += 2)
@@ -164,7 +168,8 @@ static bool serve_partition(const Partition *partition, void *data, GError **err
     const Bucket *bucket = g_hash_table_lookup(router->buckets, keys);
     bool sound = router->whole || (!bucket && router->how != ROWS_OVERWRITE) ||
                  deliver(router, partition, bucket, error);
-    g_hash_table_remove(router->buckets, keys);
+    if (!router->rehearsing)
+        g_hash_table_remove(router->buckets, keys);
     return sound;
 }
 
@@ -216,6 +221,16 @@ static bool check_partition(const Partition *partition, void *data, GError **err
                                                 table->stored->record, partition, NULL, error);
 }
 
+/* So that a row which one partition refuses changes none of them. */
+static bool rehearse(Router *router, PartitionSet *current, PartitionSet *added, GError **error)
+{
+    router->rehearsing = true;
+    bool sound = router->whole || (partition_set_each(added, serve_partition, router, error) &&
+                                   partition_set_each(current, serve_partition, router, error));
+    router->rehearsing = false;
+    return sound;
+}
+
 static bool commit(RowWriter *base, const Call *call, GError **error)
 {
     Router *router = (Router *)base;
@@ -225,6 +240,7 @@ static bool commit(RowWriter *base, const Call *call, GError **error)
     g_auto(PartitionPlan) plan = {0};
     return current && plan_partitions(router, current, &plan, error) &&
            partition_set_each(plan.changes.added, check_partition, router, error) &&
+           rehearse(router, current, plan.changes.added, error) &&
            (!router->whole || router->whole->commit(router->whole, call, error)) &&
            partition_set_each(plan.changes.added, serve_partition, router, error) &&
            commit_partitions(table->catalog, call, &table->request.name, table->stored, &plan, &(Tally){0},

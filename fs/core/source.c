@@ -4,6 +4,7 @@
 #include "fs/core/fit.h"
 #include "fs/core/hive_site.h"
 #include "fs/core/rewrite.h"
+#include "fs/core/rows.h"
 #include "fs/core/undo.h"
 
 #include <string.h>
@@ -76,9 +77,12 @@ static bool check_with(const Options *options, GError **error)
 
 static bool check_options(Options *options, const Driver *driver, const OptionSpec *more, GError **error)
 {
-    const OptionSpec *maybe[] = {source_options, driver->options, more,
+    const OptionSpec *maybe[] = {source_options,
+                                 driver->options,
+                                 more,
                                  driver->open_catalog ? rewrite_options : NULL,
-                                 driver->open_catalog ? undo_options : NULL};
+                                 driver->open_catalog ? undo_options : NULL,
+                                 driver->open_catalog ? row_place_options : NULL};
     const OptionSpec *tables[G_N_ELEMENTS(maybe) + 1] = {0};
     for (size_t i = 0, count = 0; i < G_N_ELEMENTS(maybe); i++)
         if (maybe[i])
