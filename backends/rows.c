@@ -42,12 +42,19 @@ static void release_table(void *data)
     table->ops->release(table);
     hive_type_free(table->columns);
     g_free(table->address);
+    if (table->notice)
+        table->notice->free(table->notice);
 }
 
 void row_table_unref(RowTable *table)
 {
     if (table)
         g_atomic_rc_box_release_full(table, release_table);
+}
+
+bool row_table_will_change(const RowTable *table, const Call *call, GError **error)
+{
+    return !table->notice || table->notice->run(table->notice, call, error);
 }
 
 GPtrArray *row_table_parts(RowTable *table, const Call *call, GError **error)

@@ -68,7 +68,14 @@ typedef struct RowTableOps {
     void (*release)(RowTable *table);
 } RowTableOps;
 
-/* Embedded first in a store's own struct. Counted; it frees `columns` and `address`. */
+/* What the core must do to the catalog before a table's rows change. Embedded first in the core's own. */
+typedef struct RowNotice RowNotice;
+struct RowNotice {
+    bool (*run)(const RowNotice *notice, const Call *call, GError **error);
+    void (*free)(RowNotice *notice);
+};
+
+/* Embedded first in a store's own struct. Counted; it frees `columns`, `address` and `notice`. */
 struct RowTable {
     const RowTableOps *ops;
     HiveType *columns; /* a struct */
@@ -79,7 +86,8 @@ struct RowTable {
     /* An overwrite may be begun and fed while its input is still being checked, each call with another Call.
      */
     bool stages_early;
-    char *address; /* equal for tables that share their data, and free of secrets; or NULL */
+    char *address;     /* equal for tables that share their data, and free of secrets; or NULL */
+    RowNotice *notice; /* set by the core, or NULL */
 };
 
 /* A zeroed struct of `size` bytes that starts with a RowTable. */
@@ -87,6 +95,9 @@ void *row_table_new(const RowTableOps *ops, size_t size);
 RowTable *row_table_ref(RowTable *table);
 void row_table_unref(RowTable *table);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(RowTable, row_table_unref)
+
+/* A store whose tables Hive keeps statistics on calls this just before it changes rows. */
+bool row_table_will_change(const RowTable *table, const Call *call, GError **error);
 
 /* A new array of RowPart; NULL on failure. */
 GPtrArray *row_table_parts(RowTable *table, const Call *call, GError **error);

@@ -212,6 +212,17 @@ write_and_delete() {
     write_and_delete "s3a://$bucket/t"
 }
 
+@test "a write stops Hive from believing the statistics of what it changes" {
+    table text '.parameters = {COLUMN_STATS_ACCURATE: "true", numRows: "0"}'
+    people 1 1 | add $T/rows.jsonl
+    json_is $T/table.json .parameters '{"numRows":"0"}'
+    file_table mnt/db/u text "$PWD/u" "$(columns id:int)" '.partitionKeys = [{name: "p", type: "string"}]'
+    printf '{"values":["%s"],"parameters":{"COLUMN_STATS_ACCURATE":"true"}}\n' a b c | put mnt/db/u/partitions.jsonl
+    echo '{"id":1,"p":"a"}' | add mnt/db/u/rows.jsonl
+    echo '{"id":2}' | add mnt/db/u/partitions/p=c/rows.jsonl
+    json_is mnt/db/u/partitions.jsonl .parameters.COLUMN_STATS_ACCURATE 'null true null'
+}
+
 @test "data that may be another's is not deleted, and bucketed tables are not written" {
     table text '.tableType = "EXTERNAL_TABLE"'
     people 1 1 | put $T/rows.jsonl

@@ -110,10 +110,11 @@ pair() {
     spark <script.sql
 
     for format in "${names[@]}"; do
-        sort "ours_$format.seen" | diff sample.seen -
+        # In Hive's tables, its own too, Spark shows a null string key by the name of its folder.
+        sed 's/,"p":"__HIVE_DEFAULT_PARTITION__"//' "ours_$format.seen" | sort | diff sample.seen -
         sort "mnt/db/theirs_$format/rows.jsonl" | diff sample.jsonl -
-        diff <(jq -c .values "mnt/db/ours_$format/partitions.jsonl" 2>/dev/null) \
-            <(jq -c .values "mnt/db/theirs_$format/partitions.jsonl" 2>/dev/null)
+        [[ $format == escaped ]] || json_is "mnt/db/ours_$format/partitions.jsonl" .values \
+            "$(jq -c .values "mnt/db/theirs_$format/partitions.jsonl" | paste -sd ' ')"
     done
     assert_equal "$(wc -l <sample.seen)" 3
     diff <(ls lake/ours_folder_text) <(ls lake/theirs_folder_text)

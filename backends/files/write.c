@@ -60,7 +60,8 @@ bool file_table_remove(RowTable *base, const Call *call, GError **error)
 {
     const Place *place = &((FileTable *)base)->place;
     g_auto(Contents) contents = {0};
-    if (!list_for_removal(place, call, &contents, error))
+    if (!list_for_removal(place, call, &contents, error) ||
+        (contents.files->len && !row_table_will_change(base, call, error)))
         return false;
     for (guint i = 0; i < contents.files->len; i++)
         if (!remove_file(place, call, &contents, contents.files->pdata[i], error))
@@ -180,7 +181,8 @@ static bool commit(RowWriter *base, const Call *call, GError **error)
     writer->call = *call;
     if (writer->rehearses)
         return true;
-    if (writer->blob && !publish(writer, error))
+    if (!row_table_will_change(&writer->table->base, call, error) ||
+        (writer->blob && !publish(writer, error)))
         return false;
     /* The new rows are in place, so an interrupt must not leave the old ones beside them. */
     writer->call.cancelled = NULL;

@@ -5,6 +5,7 @@
 #include "backends/wire/aws.h"
 #include "backends/wire/blob.h"
 #include "fs/core/rows_partitioned.h"
+#include "fs/core/rows_statistics.h"
 
 /* The stores that a table can point at. The first that claims a table has its rows. */
 static const RowProvider *const providers[] = {&mongodb_provider, &files_provider};
@@ -87,7 +88,7 @@ RowTable *row_finder_open(RowFinder *finder, const Call *call, const Name *name,
         return NULL;
     }
     if (partition || !json_object_get(table->record, "partitionKeys"))
-        return provider->open(call, &request, error);
+        return rows_open_watched(catalog, call, provider, &request, error);
     return rows_partitioned_open(catalog, call, provider, &request, table, error);
 }
 

@@ -1,6 +1,7 @@
 #include "fs/core/rows_partitioned.h"
 
 #include "backends/model/row_convert.h"
+#include "fs/core/rows_statistics.h"
 
 PartitionSet *partitioned_list(Partitioned *table, const Call *call, GError **error)
 {
@@ -19,7 +20,7 @@ RowTable *partitioned_open_one(const Partitioned *table, const Call *call, const
 {
     RowRequest request = table->request;
     request.partition = partition;
-    RowTable *rows = table->provider->open(call, &request, error);
+    RowTable *rows = rows_open_watched(table->catalog, call, table->provider, &request, error);
     if (!rows) {
         g_prefix_error(error, "partition '%s': ", partition->name);
         return NULL;
