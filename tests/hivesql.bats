@@ -280,3 +280,18 @@ follow_log() {
 }
 
 @test "a watch reads only what the log names, and everything once events are lost" { on_both follow_log 3.1; }
+
+@test "Hive 2.3 and 4.0 serve what was written into their databases, and can drop it" {
+    local server thrift
+    for server in thrift2 thrift4; do
+        fresh_store $server
+        thrift=$SOURCE SOURCE=$(services database $server) STORE=mariadb.hive
+        fill details
+        unmount_fs mnt
+        mount_fs "$thrift" live allow_delete
+        diff -r "$FIXTURES/details" live/details
+        rm -r live/details
+        unmount_fs live
+        rows_are 0 TBLS PARTITIONS SDS SERDES
+    done
+}
