@@ -75,6 +75,12 @@ client.shop.big.insert_one({"_id": True, "pad": "x" * (16 * 2**20 - 30)})'
     cp -r a/shop b/
     servers_agree
     cat a/shop/big/rows/* | cmp - b/shop/big/rows.bson
+
+    # Rows that come after a listing push no other row out of its parts.
+    local listed=(a/shop/big/rows/*)
+    mongo 'client.shop.big.insert_many({"_id": -n, "late": "x" * 600000} for n in range(1, 70))'
+    eventually grep -q late a/shop/big/table.json
+    assert_equal "$(cat "${listed[@]}" | wc -c)" "$(mongo 'print(client.shop.command("collStats", "big")["size"])')"
 }
 
 @test "MongoDB's tools read our files, and we read theirs" {

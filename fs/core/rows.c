@@ -1,6 +1,7 @@
 #include "fs/core/rows.h"
 
 #include "backends/files/provider.h"
+#include "backends/formats/column_mapping.h"
 #include "backends/mongodb/handler.h"
 #include "backends/wire/aws.h"
 #include "backends/wire/blob.h"
@@ -111,4 +112,16 @@ json_t *rows_locate(Source *source, const Name *name, const json_t *table)
     if (rows && rows->locate)
         rows->locate(rows, name, record);
     return record;
+}
+
+json_t *rows_without_sample(const json_t *table)
+{
+    if (!record_parameter(table, COLUMNS_SAMPLED_KEY))
+        return json_incref((json_t *)table);
+    json_t *copy = json_deep_copy(table), *descriptor = json_object_get(copy, "storageDescriptor");
+    json_object_del(json_object_get(copy, "parameters"), COLUMNS_SAMPLED_KEY);
+    json_object_del(descriptor, "columns");
+    json_object_del(json_object_get(json_object_get(descriptor, "serdeInfo"), "parameters"),
+                    COLUMN_MAPPING_KEY);
+    return copy;
 }

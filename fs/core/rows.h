@@ -32,3 +32,6 @@ bool row_finder_may_remove(RowFinder *finder, const json_t *table, GError **erro
 /* A new record from which to render the table's DDL: `table`, with the address of rows that the source owns.
  */
 json_t *rows_locate(Source *source, const Name *name, const json_t *table);
+
+/* A new reference to `table` without the columns that were sampled from its rows, and so change with them. */
+json_t *rows_without_sample(const json_t *table);

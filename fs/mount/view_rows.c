@@ -104,15 +104,14 @@ PartList *rows_path_parts(const RowsPath *path, const Call *call, GError **error
     g_autoptr(Stored) table = view_catalog_table(path->view, call, &path->owner, error);
     if (!table)
         return NULL;
+    g_autoptr(json_t) record = rows_without_sample(table->record);
     guint64 ticket;
-    PartList *list =
-        part_cache_get(cache, path->owner.text, is_raw(path), table->record, path->part, &ticket);
+    PartList *list = part_cache_get(cache, path->owner.text, is_raw(path), record, path->part, &ticket);
     if (list)
         return list;
     g_autoptr(RowTable) rows = open_table(path, call, table, error);
     GPtrArray *parts = rows ? row_table_parts(rows, call, error) : NULL;
-    return parts ? part_cache_put(cache, path->owner.text, is_raw(path), table->record, rows, parts, ticket)
-                 : NULL;
+    return parts ? part_cache_put(cache, path->owner.text, is_raw(path), record, rows, parts, ticket) : NULL;
 }
 
 void rows_path_note_write(const RowsPath *path, bool replaced)

@@ -86,22 +86,18 @@ static bool is_being_read(const Entry *entry)
            g_get_monotonic_time() - entry->last_read < pause_limit;
 }
 
-/* Sampled columns change with the rows, and leave the ranges of documents as they are. */
-static bool is_for(const Entry *entry, const json_t *record)
-{
-    return json_same(entry->record, record) || (entry->list.table->documents && is_being_read(entry));
-}
-
 PartList *part_cache_get(PartCache *cache, const char *owner, bool raw, const json_t *record,
                          const char *part, guint64 *ticket)
 {
     LOCK(cache);
     Entry *entry = g_hash_table_lookup(cache->lists[raw], owner);
     *ticket = cache->writes;
-    if (!entry || !is_for(entry, record))
+    if (!entry || !json_same(entry->record, record))
         return NULL;
     bool young = !entry->outdated && g_get_monotonic_time() - entry->made < cache->ttl;
-    bool resumes = part && entry->list.table->has_ranges && part_list_find(&entry->list, part) > 0;
+    /* Only listing cuts ranges anew: whoever asks for one by name may have the others' names from this
+     * listing. */
+    bool resumes = part && entry->list.table->has_ranges && part_list_find(&entry->list, part) >= 0;
     return young || resumes || is_being_read(entry) ? g_atomic_rc_box_acquire(&entry->list) : NULL;
 }
 
@@ -121,7 +117,7 @@ PartList *part_cache_put(PartCache *cache, const char *owner, bool raw, const js
     LOCK(cache);
     entry->outdated = ticket != cache->writes;
     Entry *other = g_hash_table_lookup(cache->lists[raw], owner);
-    if (other && is_being_read(other) && is_for(other, record)) {
+    if (other && is_being_read(other) && json_same(other->record, record)) {
         part_list_unref(&entry->list);
         return g_atomic_rc_box_acquire(&other->list);
     }
