@@ -1,4 +1,5 @@
-#include "backends/mongodb/handler.h"
+/* The rows of a catalog's tables that are stored by mongo-hadoop's MongoStorageHandler. */
+#include "backends/row_providers.h"
 
 #include "backends/formats/properties.h"
 #include "backends/mongodb/table.h"

@@ -1,8 +1,7 @@
 #include "fs/core/rows.h"
 
-#include "backends/files/provider.h"
 #include "backends/formats/column_mapping.h"
-#include "backends/mongodb/handler.h"
+#include "backends/row_providers.h"
 #include "backends/wire/aws.h"
 #include "backends/wire/blob.h"
 #include "fs/core/rows_partitioned.h"
