@@ -81,7 +81,8 @@ bool fit_check_partition(Catalog *catalog, const Call *call, const Name *name, c
     const Partition *fitted = check_hidden(&pass, &named, error)
                                   ? partition_fitter_fit(pass.fitter, call, name, &named, error)
                                   : NULL;
-    if (fitted && carried && partition_parameter(fitted, CARRY_PARAMETER))
+    const char *note = fitted && carried ? partition_parameter(fitted, CARRY_PARAMETER) : NULL;
+    if (note && strstr(note, "\"fields\":"))
         *carried = true;
     return fitted != NULL;
 }

@@ -107,7 +107,7 @@ json_t *fit_record(const FitTarget *target, const Call *call, const Name *name, 
     if (store->ops->adapt && !store->ops->adapt(store, call, name, kind, copy, previous, error))
         return NULL;
     if (traits->limits && !apply_limits(traits->limits, schema_shape(kind), copy, error)) {
-        g_prefix_error(error, "%s cannot hold it: ", traits->label);
+        g_prefix_error(error, "%s cannot hold the %s: ", traits->label, name_kind(kind));
         return NULL;
     }
     json_t *fitted = record_normalize(kind, copy, error);

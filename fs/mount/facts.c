@@ -217,9 +217,18 @@ static void learn_order(Facts *facts, const Call *call, const Path *path)
     g_autoptr(GPtrArray) names = is_due ? facts_list(facts, call, path, NULL) : NULL;
 }
 
-/* The paths of the table at `key` and of those that a reader who goes in order will want next: twice as many
- * as the last time. They are `coming` until end_batch. Empty if another thread's batch has just brought the
- * table. */
+/* Twice the last batch if all of it was used; as much as was used if the rest went stale; else a small one.
+ */
+static size_t next_batch_size(const Order *order, size_t place)
+{
+    if (place > order->next + order->batch || place + order->batch <= order->next)
+        return 2;
+    return place >= order->next ? MIN(2 * order->batch, CATALOG_READ_BATCH)
+                                : MAX(place + order->batch - order->next, 2);
+}
+
+/* The paths of the table at `key` and of those that a reader who goes in order will want next. They are
+ * `coming` until end_batch. Empty if another thread's batch has just brought the table. */
 static GPtrArray *begin_batch(Facts *facts, const Call *call, const Path *path, const char *key,
                               GError **error)
 {
@@ -234,8 +243,7 @@ static GPtrArray *begin_batch(Facts *facts, const Call *call, const Path *path, 
     Order *order = g_hash_table_lookup(facts->orders, path->parts[0]);
     size_t place;
     if (facts->catalog->traits.lists_records && find_place(order, path->parts[1], &place)) {
-        bool in_order = place <= order->next + order->batch && place + order->batch > order->next;
-        order->batch = in_order ? MIN(2 * order->batch, CATALOG_READ_BATCH) : 2;
+        order->batch = next_batch_size(order, place);
         order->next = MIN(place + order->batch, order->names->len);
         for (size_t i = place + 1; i < order->next; i++) {
             g_autofree char *follower = path_join(path->parts[0], order->names->pdata[i]);
