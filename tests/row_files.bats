@@ -195,6 +195,18 @@ write_and_delete() {
     assert_equal "$(names p=c)" part-00000.txt
 }
 
+large_rows() { seq -f "{\"id\":%g,\"name\":\"$(printf '%01000d' 0)\"}" 70000 >rows; }
+
+# read_in_parts FORMAT LOCATION: stores `rows` as one file, and reads its two parts, the last first.
+read_in_parts() {
+    local table=mnt/db/large_$1
+    file_table "$table" "$1" "$2" "$(columns id:int name:string)"
+    cp rows "$table/rows.jsonl"
+    lists "$table/rows" part-00000.bson part-00001.bson
+    cat "$table/rows/part-00001.jsonl" >second
+    cat "$table/rows/part-00000.jsonl" second | cmp rows -
+}
+
 @test "rows are routed to partitions, replaced and deleted in a folder" {
     names() { ls -A "lake/$1"; }
     write_and_delete "$PWD/lake"
@@ -210,6 +222,30 @@ write_and_delete() {
     mkdir mnt/db
     names() { services request s3 "$bucket?list-type=2" | grep -oP "<Key>t/$1/\K[^<]*" || true; }
     write_and_delete "s3a://$bucket/t"
+    large_rows
+    read_in_parts text "s3://$bucket/large"
+}
+
+@test "writers race to register a partition, and a copy's parts do not repeat the original's rows" {
+    local writers=() id
+    file_table $T text "$PWD/lake" "$(columns id:int)" '.partitionKeys = [{name: "p", type: "string"}]'
+    for id in 1 2 3 4; do
+        mount_fs "$SOURCE" "mnt$id"
+    done
+    for id in 1 2 3 4; do
+        put "mnt$id/db/t/rows/part-0000$id.jsonl" <<<'{"p":"a","id":'"$id}" &
+        writers+=($!)
+    done
+    for id in "${writers[@]}"; do wait "$id"; done
+    json_is $T/rows.jsonl .id '1 2 3 4'
+
+    mkdir mnt/db/copy
+    cp $T/table.json mnt/db/copy/
+    fails_with EEXIST cp $T/rows/part-00000.bson mnt/db/copy/rows/
+    fails_with EEXIST put mnt/db/copy/rows.jsonl <<<'{"p":"a","id":5}'
+    cp $T/partitions.jsonl mnt/db/copy/
+    cp $T/rows/part-00000.bson mnt/db/copy/rows/
+    json_is $T/rows.jsonl .id '1 2 3 4'
 }
 
 @test "a write stops Hive from believing the statistics of what it changes" {
@@ -265,14 +301,7 @@ write_and_delete() {
 }
 
 @test "a large file is read in parts that have each row once" {
-    local format
-    seq -f "{\"id\":%g,\"name\":\"$(printf '%01000d' 0)\"}" 70000 >rows
-    for format in text avro bson; do
-        table $format
-        cp rows $T/rows.jsonl
-        lists $T/rows part-00000.bson part-00001.bson
-        cat $T/rows/part-00001.jsonl >second
-        cat $T/rows/part-00000.jsonl second | cmp rows -
-        rm lake/*
-    done
+    large_rows
+    read_in_parts avro "$PWD/avro"
+    read_in_parts bson "$PWD/bson"
 }

@@ -16,7 +16,7 @@ static bool read_field(const CsvSerde *serde, const char **at, const char *end, 
     bool quoted = false;
     const char *next = *at;
     for (g_string_truncate(text, 0); next < end && (quoted || *next != separator); next++) {
-        char following = next + 1 < end ? next[1] : separator;
+        char following = *(next + 1 < end ? next + 1 : &separator);
         bool inside = quoted || text->len;
         if (*next != serde->quote && *next != serde->escape) {
             g_string_append_c(text, *next);
@@ -117,7 +117,7 @@ static bool read_character(const SerdeSetup *setup, const char *key, char fallba
                            GError **error)
 {
     const char *text = json_get_text(setup->properties, key);
-    *byte = text && *text ? *text : fallback;
+    *byte = *(text && *text ? text : &fallback);
     return (guint8)*byte < 0x80 || serde_refuse_property(key, error);
 }
 

@@ -1,11 +1,11 @@
-/* Writes to a partitioned table: sorts the rows by their keys, writes each partition, and registers the new
- * ones once their rows are stored. */
+/* Writes to a partitioned table: sorts the rows by their keys, registers the new partitions, and writes each.
+ * In that order a failure leaves no files behind that would show once their partition is added. */
 #include "backends/model/row_convert.h"
 #include "backends/model/row_spool.h"
 #include "fs/core/commit.h"
 #include "fs/core/rows_partitioned.h"
 
-enum { MAX_BUCKETS = 100000, MAX_BUFFERED_BYTES = 16 << 20 };
+enum { MAX_BUCKETS = 100000, MAX_BUFFERED_BYTES = 16 << 20, MAX_ATTEMPTS = 5 };
 
 /* The rows of one partition, without their keys. */
 typedef struct Bucket {
@@ -221,31 +221,63 @@ static bool check_partition(const Partition *partition, void *data, GError **err
                                                 table->stored->record, partition, NULL, error);
 }
 
+/* Such rows are another table's, as when a copy lacks its partitions. They must not be repeated or replaced.
+ */
+static bool check_vacant(const Partition *partition, void *data, GError **error)
+{
+    const Router *router = data;
+    bool differs, any;
+    g_autoptr(RowTable) rows = partitioned_open_one(router->table, router->call, partition, &differs, error);
+    return rows && row_table_has_rows(rows, router->call, &any, error) &&
+           (!any || error_fail(error, EEXIST,
+                               "the new partition '%s' has rows in %s already (write partitions.jsonl first)",
+                               partition->name, rows->address));
+}
+
 /* So that a row which one partition refuses changes none of them. */
 static bool rehearse(Router *router, PartitionSet *current, PartitionSet *added, GError **error)
 {
     router->rehearsing = true;
-    bool sound = router->whole || (partition_set_each(added, serve_partition, router, error) &&
-                                   partition_set_each(current, serve_partition, router, error));
+    bool sound = (router->how == ROWS_APPEND || partition_set_each(added, check_vacant, router, error)) &&
+                 partition_set_each(added, serve_partition, router, error) &&
+                 partition_set_each(current, serve_partition, router, error);
     router->rehearsing = false;
     return sound;
 }
 
+/* `*registered` says whether it came as far as writing the partitions' rows. */
+static bool attempt_commit(Router *router, bool *registered, GError **error)
+{
+    Partitioned *table = router->table;
+    const Call *call = router->call;
+    g_autoptr(PartitionSet) current = partitioned_list(table, call, error);
+    g_auto(PartitionPlan) plan = {0};
+    *registered = current && plan_partitions(router, current, &plan, error) &&
+                  partition_set_each(plan.changes.added, check_partition, router, error) &&
+                  (router->whole ? router->whole->commit(router->whole, call, error)
+                                 : rehearse(router, current, plan.changes.added, error)) &&
+                  commit_partitions(table->catalog, call, &table->request.name, table->stored, &plan,
+                                    &(Tally){0}, error);
+    return *registered && partition_set_each(plan.changes.added, serve_partition, router, error) &&
+           partition_set_each(current, serve_partition, router, error);
+}
+
+/* Another writer may register the same partitions first. */
 static bool commit(RowWriter *base, const Call *call, GError **error)
 {
     Router *router = (Router *)base;
-    Partitioned *table = router->table;
     router->call = call;
-    g_autoptr(PartitionSet) current = spill(router, error) ? partitioned_list(table, call, error) : NULL;
-    g_auto(PartitionPlan) plan = {0};
-    return current && plan_partitions(router, current, &plan, error) &&
-           partition_set_each(plan.changes.added, check_partition, router, error) &&
-           rehearse(router, current, plan.changes.added, error) &&
-           (!router->whole || router->whole->commit(router->whole, call, error)) &&
-           partition_set_each(plan.changes.added, serve_partition, router, error) &&
-           commit_partitions(table->catalog, call, &table->request.name, table->stored, &plan, &(Tally){0},
-                             error) &&
-           partition_set_each(current, serve_partition, router, error);
+    if (!spill(router, error))
+        return false;
+    for (int attempt = 1;; attempt++) {
+        g_autoptr(GError) failure = NULL;
+        bool registered;
+        if (attempt_commit(router, &registered, &failure))
+            return true;
+        if (registered || router->whole || attempt == MAX_ATTEMPTS ||
+            !(error_is(failure, EEXIST) || error_is(failure, ESTALE)))
+            return error_fail(error, error_errno(failure), "%s", failure->message);
+    }
 }
 
 static void free_router(RowWriter *base)
