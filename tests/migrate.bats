@@ -108,11 +108,14 @@ END
     for table in customers orders clicks big_orders; do
         diff <(definition "old/shop/$table") <(definition "new/shop/$table")
     done
+    # Hive wraps the query of a view whose columns are named.
+    assert_contains "$(jq -r .viewExpandedText new/shop/big_orders/table.json)" \
+        "$(jq -r .viewExpandedText old/shop/big_orders/table.json)"
 }
 
 # Prints what a table's DDL decides.
 definition() {
-    jq '{tableType, partitionKeys, viewExpandedText, comment: .parameters.comment, json: .parameters.json,
+    jq '{tableType, partitionKeys, comment: .parameters.comment, json: .parameters.json,
          storage: (.storageDescriptor | del(.skewedInfo.skewedColumnValueLocationMaps))}' "$1/table.json" |
         sed s/colelction/collection/ | uniq
 }

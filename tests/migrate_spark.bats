@@ -48,7 +48,8 @@ rebuild() {
     run -1 spark thrift < <(echo '-- > after' && cat "$TESTS/fixtures/lake.queries.sql" && rebuild &&
         echo 'SELECT sum(id) FROM lake.pruned;')
     assert_contains "$output" part-garbage.parquet
-    diff before after
+    # SHOW CREATE TABLE also shows the parameter that carries the creation time.
+    sed "/^TBLPROPERTIES (\$/ { N; /'catalogfs.original' = .*)\$/d }" after | diff before -
     test -s lake.rows
     diff lake.rows rebuilt.rows
 }

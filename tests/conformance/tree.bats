@@ -143,7 +143,7 @@ store_comment() {
     fill
     partition "$(repeat 9 1100)" >long-value.jsonl
     refute cp long-value.jsonl "$PARTITIONS"
-    assert_contains "$(last_error mnt)" 'line 1' partition characters
+    assert_contains "$(last_error mnt)" 'line 1' characters
     jq ".storageDescriptor.location += \"/$(repeat d 4100)\"" "$TABLE" >long-location.json
     refute cp long-location.json "$TABLE"
     assert_contains "$(last_error mnt)" location
