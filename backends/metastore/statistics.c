@@ -2,6 +2,7 @@
 
 #include "backends/metastore/statistics_entry.h"
 #include "backends/metastore/structs.h"
+#include "backends/model/statistics.h"
 
 #define FIELD_NAME "columnStatistics"
 #define TEXT(id, name) THRIFT_FIELD(id, name, thrift_text)
@@ -78,7 +79,7 @@ void statistics_adapt(const Metastore *store, json_t *record, bool is_table)
 
     json_array_foreach (json_object_get(record, FIELD_NAME), index, entry) {
         const char *column = json_get_text(entry, "column");
-        const char *kind = statistics_entry_kind(json_get_text(entry, "type"), metastore_major(store));
+        const char *kind = statistics_kind(json_get_text(entry, "type"), metastore_major(store));
         if (!json_object_get(entry, "engine") && g_strcmp0(kind, json_get_text(entry, "kind")) == 0 &&
             (!is_table || hive_find_column(hive_columns(record), column)) &&
             g_hash_table_add(seen, g_utf8_strdown(column, -1)))

@@ -2,8 +2,6 @@
 
 #include "backends/model/decimal.h"
 
-#include <string.h>
-
 #define COUNT(id, name) THRIFT_ALWAYS(id, name, thrift_i64)
 #define SKETCH(id) THRIFT_FIELD(id, "bitVectors", thrift_bytes)
 #define LENGTHS COUNT(1, "maxLength"), THRIFT_ALWAYS(2, "averageLength", thrift_double), COUNT(3, "numNulls")
@@ -33,22 +31,6 @@ const ThriftSpec statistics_entry_spec = {THRIFT_MEMBERS(THRIFT_ALWAYS(1, "colum
                                                          THRIFT_ALWAYS(3, "data", data))};
 
 static const char *const bounds[] = {"longLow", "longHigh", "decimalLow", "decimalHigh"};
-
-const char *statistics_entry_kind(const char *type, int hive_major)
-{
-    static const char *const kinds[][2] = {
-        {"boolean", "boolean"}, {"tinyint", "long"},   {"smallint", "long"}, {"int", "long"},
-        {"bigint", "long"},     {"float", "double"},   {"double", "double"}, {"string", "string"},
-        {"char", "string"},     {"varchar", "string"}, {"binary", "binary"}, {"decimal", "decimal"},
-        {"date", "date"},
-    };
-    Span word = {type, strcspn(type, "(")};
-
-    for (size_t i = 0; i < G_N_ELEMENTS(kinds); i++)
-        if (span_is(word, kinds[i][0]))
-            return kinds[i][1];
-    return !span_is(word, "timestamp") ? NULL : hive_major >= 4 ? "timestamp" : "long";
-}
 
 static json_t *decimal_to_wire(const char *text, GError **error)
 {

@@ -5,9 +5,6 @@
 
 extern const ThriftSpec statistics_entry_spec;
 
-/* The kind that the server reads the statistics of a column of this type as, or NULL. */
-const char *statistics_entry_kind(const char *type, int hive_major);
-
 /* A new wire form. Fails with EINVAL on a bad decimal. */
 json_t *statistics_entry_to_wire(const json_t *entry, GError **error);
 
