@@ -1,7 +1,7 @@
 /* Decides from a table's record whether its files are ours to read, and how. */
-#include "backends/files/provider.h"
 
 #include "backends/files/table.h"
+#include "backends/row_providers.h"
 
 #define HIVE "org.apache.hadoop.hive."
 #define TEXT_INPUT "org.apache.hadoop.mapred.TextInputFormat"
