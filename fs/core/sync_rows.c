@@ -1,4 +1,3 @@
-#include "backends/formats/column_mapping.h"
 #include "fs/core/rows_copy.h"
 #include "fs/core/rows_digest.h"
 #include "fs/core/sync_engine.h"
@@ -10,14 +9,8 @@ static const Fingerprint writing = SYNC_WROTE;
 
 json_t *sync_comparable(const Sync *sync, const json_t *record)
 {
-    if (!sync->to.catalog->traits.rows || !record_parameter(record, COLUMNS_SAMPLED_KEY))
-        return json_incref((json_t *)record);
-    json_t *copy = json_deep_copy(record), *descriptor = json_object_get(copy, "storageDescriptor");
-    json_object_del(json_object_get(copy, "parameters"), COLUMNS_SAMPLED_KEY);
-    json_object_del(descriptor, "columns");
-    json_object_del(json_object_get(json_object_get(descriptor, "serdeInfo"), "parameters"),
-                    COLUMN_MAPPING_KEY);
-    return copy;
+    return sync->to.catalog->traits.rows && record ? rows_without_sample(record)
+                                                   : json_incref((json_t *)record);
 }
 
 /* Stores the fingerprint of the rows at the target, or 0 if it has none. */
