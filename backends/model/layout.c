@@ -3,7 +3,8 @@
 #include <string.h>
 #include <xxhash.h>
 
-enum { MEMO_CAPACITY = 256 };
+/* Each of many threads has its memos, and a layout with its tree takes tens of kilobytes. */
+enum { MEMO_CAPACITY = 8 };
 
 struct Layout {
     char *text; /* with its braces */
