@@ -44,6 +44,9 @@ rebuild() {
     mkdir export
     mount_fs export ddl
     cp -r thrift/lake ddl/rebuilt
+    # As in Spark's own SHOW CREATE TABLE, a datasource table's statement has a location only if it is external.
+    refute grep LOCATION ddl/rebuilt/{visits,events}/table.sql
+    sed -i s/MANAGED_TABLE/EXTERNAL_TABLE/ ddl/rebuilt/{visits,events}/table.json
 
     run -1 spark thrift < <(echo '-- > after' && cat "$TESTS/fixtures/lake.queries.sql" && rebuild &&
         echo 'SELECT sum(id) FROM lake.pruned;')
