@@ -34,7 +34,7 @@ char *source_redact(const char *text)
     /* The password of "user:password@", which may hold any character, and URL parameters that name a secret.
      */
     g_autoptr(GRegex) secrets =
-        g_regex_new("://[^/:@?]*\\K:(?![0-9]*([/?,]|$)).*(?=@)|"
+        g_regex_new("://[^/:?]*\\K:(?![0-9]*([/?,]|$)).*(?=@)|"
                     "[?&;][^?&;=]*(password|pwd|secret|token|authMechanismProperties)[^?&;=]*=\\K[^&]*",
                     G_REGEX_CASELESS | G_REGEX_RAW | G_REGEX_DOTALL, 0, NULL);
     return strstr(text, "://") ? g_regex_replace_literal(secrets, text, -1, 0, "", 0, NULL) : g_strdup(text);

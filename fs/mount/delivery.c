@@ -149,7 +149,7 @@ static bool check_spooled(Delivery *delivery, Request *request, const char *path
 }
 
 /* Commits the spooled files within a folder whose definitions are there now. */
-static bool drain(Request *request, const char *folder, GError **error)
+static bool drain(Request *request, const char *folder, bool keep_failed, GError **error)
 {
     Mount *mount = request->mount;
     g_autoptr(GPtrArray) paths = spool_list(mount->spool, folder);
@@ -163,7 +163,7 @@ static bool drain(Request *request, const char *folder, GError **error)
             continue;
         if (!check_spooled(&spooled, request, spooled.path, NULL, error) ||
             (!spooled.waiting && !store(&spooled, request, true, error)))
-            return fail_spooled(mount, spooled.path, error);
+            return !keep_failed && fail_spooled(mount, spooled.path, error);
         if (!spooled.waiting)
             spool_remove(mount->spool, spooled.path);
     }
@@ -235,7 +235,7 @@ static bool commit_claimed(Delivery *delivery, Request *request, const Draft *dr
     if (delivery->kind->defines)
         return store_with_spooled(delivery, request, last, error);
     /* Something is still spooled if another mount wrote the definition. */
-    return drain(request, delivery->path, error) && store(delivery, request, last, error);
+    return drain(request, delivery->path, false, error) && store(delivery, request, last, error);
 }
 
 bool delivery_commit(Delivery *delivery, Request *request, const Draft *draft, bool last, GError **error)
@@ -272,7 +272,8 @@ void delivery_recover(Request *request)
     for (guint i = 0; i < paths->len; i++) {
         g_autoptr(GError) error = NULL;
         remake_folders(request, paths->pdata[i]);
-        if (!drain(request, paths->pdata[i], &error))
+        /* No writer is there to hear of a failure, which may be the store's, so the file stays. */
+        if (!drain(request, paths->pdata[i], true, &error))
             report_error(request->mount->report, "recover", paths->pdata[i], error);
     }
 }

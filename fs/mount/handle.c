@@ -147,6 +147,12 @@ void handle_close(Handle *handle, Request *request)
     handle_free(handle);
 }
 
+void handle_cut_short(Handle *handle)
+{
+    if (handle->node.upload)
+        upload_cut_short(handle->node.upload);
+}
+
 const char *handle_path(const Handle *handle)
 {
     return handle->node.path;

@@ -14,6 +14,9 @@ Handle *handle_create(Request *request, const char *path, int flags, mode_t mode
 /* Frees it. A failure goes to the report. */
 void handle_close(Handle *handle, Request *request);
 
+/* Before closing a file that is still open when the mount ends. */
+void handle_cut_short(Handle *handle);
+
 const char *handle_path(const Handle *handle);
 
 /* Whether a close has anything to do, or the kernel can spare us the flush. */

@@ -439,8 +439,10 @@ bool kernel_serve(Mount *mount, bool debug, void (*ready)(void *data), void *dat
         fuse_session_unmount(server.session);
     }
     g_autofree void **left = g_hash_table_get_keys_as_array(handles, NULL);
-    for (void **handle = left; *handle; handle++)
+    for (void **handle = left; *handle; handle++) {
+        handle_cut_short(*handle);
         close_handle(&server, *handle);
+    }
     fuse_remove_signal_handlers(server.session);
     fuse_session_destroy(server.session);
     g_mutex_clear(&server.lock);

@@ -24,6 +24,7 @@ struct Upload {
     bool dirty;          /* the draft has bytes that no commit has taken */
     bool owes_last;      /* the last commit was told that more may come */
     bool emptied;        /* it was truncated, and nothing has been written since */
+    bool cut_short;      /* its latest closer was killed, or the mount is ending: more was to come */
     GError *failure;
 };
 
@@ -224,6 +225,7 @@ bool upload_flush(Upload *upload, Request *request, bool is_fsync, GError **erro
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&upload->lock);
     Process closer = process_of(request->thread);
     void *id = GINT_TO_POINTER(closer.id);
+    upload->cut_short = upload->owes_last && process_is_killed(request->thread);
     if (closer.id != upload->opener.id && !g_hash_table_contains(upload->writers, id) && !is_fsync)
         return true;
     if (upload->failure)
@@ -255,7 +257,16 @@ bool upload_close(Upload *upload, Request *request, GError **error)
                           "the file was emptied and nothing was written to it, so nothing changed");
     if (upload->dirty && upload->unflushed > 0)
         return error_fail(error, ECANCELED, "its writer never closed it, so what it wrote was not stored");
+    if (upload->cut_short && (upload->dirty || upload->owes_last))
+        return error_fail(error, ECANCELED,
+                          "the writing was cut short, so the file was not taken as complete: write it again");
     return !(upload->dirty || upload->owes_last) || commit(upload, request, true, false, error);
+}
+
+void upload_cut_short(Upload *upload)
+{
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&upload->lock);
+    upload->cut_short = true;
 }
 
 bool upload_is_unborn(Upload *upload)

@@ -32,6 +32,9 @@ bool upload_flush(Upload *upload, Request *request, bool is_fsync, GError **erro
 /* After the last close. Nobody hears of a failure here but the report. */
 bool upload_close(Upload *upload, Request *request, GError **error);
 
+/* The mount is ending while the file is open, so upload_close must not take it as complete. */
+void upload_cut_short(Upload *upload);
+
 /* Whether it is a new file that no commit has stored yet, and that may still be. Never waits. */
 bool upload_is_unborn(Upload *upload);
 

@@ -171,6 +171,9 @@ static bool probe_object(View *view, const Call *call, const Path *path, gint64 
         return false;
     if (!stored)
         return view_catalog_is_pending(view, path->text) || missing(path, path->depth, error);
+    /* Someone else may have defined a table whose directory was made here. */
+    if (view_catalog_is_pending(view, path->text))
+        view_catalog_set_pending(view, path->text, false);
     const char *altered = record_parameter(stored->record, "transient_lastDdlTime");
     *changed = MAX(stored->changed, altered ? g_ascii_strtoll(altered, NULL, 10)
                                             : record_get_time(stored->record, "createTime"));
@@ -253,7 +256,7 @@ static const Kind *classify_in_table(View *view, const Path *path, bool is_direc
     return view_rows_classify(view, path, owner, is_directory);
 }
 
-static const Kind *classify(View *view, const Path *path, bool is_directory)
+static const Kind *classify_by_place(View *view, const Path *path, bool is_directory)
 {
     if (path->depth == 2 && !is_directory)
         return strcmp(path->parts[1], "database.json") == 0     ? &database_file_kind
@@ -268,6 +271,36 @@ static const Kind *classify(View *view, const Path *path, bool is_directory)
     if (path->depth < G_N_ELEMENTS(directories))
         return is_directory ? directories[path->depth] : NULL;
     return classify_in_table(view, path, is_directory);
+}
+
+static bool probe_misplaced(View *view, const Call *call, const Path *path, gint64 *changed, GError **error)
+{
+    (void)view, (void)call, (void)path;
+    *changed = 0;
+    return error_fail(error, ENOENT, "no such file or directory");
+}
+
+static Intake *begin_misplaced(View *view, const Call *call, const Path *path, const Writing *writing,
+                               GError **error)
+{
+    (void)view, (void)call, (void)path, (void)writing;
+    error_set(error, EINVAL,
+              "a file of this name does not belong at this depth: the tree is DATABASE/database.json and "
+              "DATABASE/TABLE/table.json. Check the copy's target, and a slash after rsync's source");
+    return NULL;
+}
+
+static const Kind *classify(View *view, const Path *path, bool is_directory)
+{
+    /* As scratch, these would let a copy to the wrong depth succeed, and mv then drop the original. */
+    static const char *const records[] = {
+        "database.json",  "functions.jsonl", "table.json", "table.sql", "partitions.jsonl",
+        "partition.json", "rows.jsonl",      "rows.bson",  "rows.csv",  NULL};
+    static const Kind misplaced_kind = {.probe = probe_misplaced, .begin = begin_misplaced};
+    const Kind *kind = classify_by_place(view, path, is_directory);
+    return !kind && !is_directory && path->depth > 0 && g_strv_contains(records, path->parts[path->depth - 1])
+               ? &misplaced_kind
+               : kind;
 }
 
 static void view_free(View *view)
