@@ -12,7 +12,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { PIECE_SIZE = 250 * 1024 };
+enum { PIECE_SIZE = 248 * 1024 };
 
 /* Once a time stamp is this old, the next change gets another, however coarse the disk's clock. */
 enum { SETTLED_SECONDS = 2 };
@@ -255,8 +255,7 @@ static bool folder_write(BlobWriter *base, GError **error)
     if (!store_piece(writer, error))
         return false;
     /* The disk works while we do, so that the commit has little left to wait for. */
-    if (base->pieces % 16 == 15)
-        sync_file_range(writer->fd, 0, 0, SYNC_FILE_RANGE_WRITE);
+    sync_file_range(writer->fd, (off_t)base->pieces * PIECE_SIZE, PIECE_SIZE, SYNC_FILE_RANGE_WRITE);
     return true;
 }
 
@@ -276,6 +275,10 @@ static bool folder_commit(BlobWriter *base, GError **error)
     futimens(writer->fd, times);
     if (fsync(writer->fd) != 0)
         return fail_from_errno(base->blobs, error);
+    /* Gigabytes that are written once should not push a database server's pages out of memory, and the next
+     * file is written faster into pages that were just in use. */
+    if (base->pieces > 0)
+        posix_fadvise(writer->fd, 0, 0, POSIX_FADV_DONTNEED);
 
     g_autofree char *parent = g_path_get_dirname(path);
     g_auto(Fd) folder = lock_folder(base->call, parent, error);

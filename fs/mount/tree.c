@@ -7,7 +7,7 @@
 #include <xxhash.h>
 
 /* cp and cat take this as the size of their reads and writes. */
-enum { BLOCK_SIZE = 1 << 20 };
+enum { BLOCK_SIZE = 1 << 20, SPLICE_SIZE = 64 << 10 };
 
 struct Listing {
     Request *request;
@@ -124,6 +124,13 @@ static struct timespec to_timespec(gint64 nanoseconds)
     return (struct timespec){(nanoseconds - fraction) / NANOSECONDS, fraction};
 }
 
+/* One short for a large file, as if it were compressed. cp then copies with read and write in BLOCK_SIZE
+ * steps, and not with copy_file_range, which the kernel turns into sixteen times as many requests. */
+static blkcnt_t count_blocks(guint64 size)
+{
+    return (blkcnt_t)(size > SPLICE_SIZE ? size / 512 - 1 : (size + 511) / 512);
+}
+
 double tree_describe(Mount *mount, const Node *node, struct stat *attributes)
 {
     const Options *options = mount->source->options;
@@ -152,7 +159,7 @@ double tree_describe(Mount *mount, const Node *node, struct stat *attributes)
         .st_gid = (gid_t)options_number(options, "gid", getgid()),
         .st_size = (off_t)size,
         .st_blksize = BLOCK_SIZE,
-        .st_blocks = (blkcnt_t)((size + 511) / 512),
+        .st_blocks = count_blocks(size),
         .st_atim = to_timespec(mtime),
         .st_mtim = to_timespec(mtime),
         .st_ctim = to_timespec(mtime),

@@ -90,7 +90,7 @@ static void test_a_draft_follows_its_model(void)
 
 int main(int argc, char **argv)
 {
-    g_test_init(&argc, &argv, G_TEST_OPTION_ISOLATE_DIRS, NULL);
+    g_test_init(&argc, &argv, NULL);
     g_test_add_func("/content/reads-at-any-offset", test_content_reads_at_any_offset);
     g_test_add_func("/content/a-failed-render-is-never-a-short-file",
                     test_a_failed_render_is_never_a_short_file);

@@ -158,7 +158,7 @@ static void test_a_set_larger_than_memory_sorts(void)
 
 int main(int argc, char **argv)
 {
-    g_test_init(&argc, &argv, G_TEST_OPTION_ISOLATE_DIRS, NULL);
+    g_test_init(&argc, &argv, NULL);
     g_test_add_func("/partition/every-wrapping-reads-alike", test_every_wrapping_reads_alike);
     g_test_add_func("/partition/damaged-lines", test_damaged_lines_are_judged_as_the_normalizer_does);
     g_test_add_func("/partition/errors-name-the-line", test_errors_name_the_line);
