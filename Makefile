@@ -6,6 +6,11 @@ CFLAGS ?= -O2 -g
 CCACHE := $(shell command -v ccache)
 JOBS := $(shell nproc)
 
+# Give these on the command line to narrow test, bench, and lint or format.
+TESTS :=
+BENCH :=
+FILES :=
+
 BUILD := build
 ifdef SANITIZE
 BUILD := build/sanitize
