@@ -10,11 +10,6 @@ bool edit_check_path(const char *path, GError **error)
     return !path_within(path, REPORT_FOLDER) || error_fail(error, EPERM, REPORT_FOLDER " can only be read");
 }
 
-static bool is_dotted(const char *path)
-{
-    return path[0] == '.' || strstr(path, "/.");
-}
-
 /* Runs one of a kind's calls that change the store. */
 static bool change(Request *request, const char *text,
                    bool (*operation)(View *, const Call *, const Path *, GError **), GError **error)
@@ -36,7 +31,7 @@ bool edit_mkdir(Request *request, const char *path, mode_t mode, Node *node, GEr
     Mount *mount = request->mount;
     if (!edit_check_path(path, error))
         return false;
-    if (is_dotted(path)) {
+    if (path_is_dotted(path)) {
         scratch_file_unref(scratch_add(mount->scratch, path, true, mode));
         return tree_find(request, path, node, error);
     }
@@ -185,7 +180,7 @@ bool edit_rename(Request *request, const char *from, const char *to, GError **er
         return false;
     bool is_directory = node.scratch ? node.scratch->is_directory : node.type == NODE_DIRECTORY;
     const Kind *target = mount_classify(mount, to, false);
-    if (node.scratch && (is_directory ? is_dotted(to) : !target)) {
+    if (node.scratch && (is_directory ? path_is_dotted(to) : !target)) {
         if (!scratch_rename(mount->scratch, from, to, error))
             return false;
         nodes_rename(mount->nodes, from, to);

@@ -81,7 +81,7 @@ void mount_free(Mount *mount)
 
 const Kind *mount_classify(Mount *mount, const char *path, bool is_directory)
 {
-    if (path[0] == '.' || strstr(path, "/."))
+    if (path_is_dotted(path))
         return NULL;
     g_auto(Path) split = path_split(path);
     return mount->view->ops->classify(mount->view, &split, is_directory);

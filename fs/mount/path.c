@@ -51,6 +51,11 @@ bool path_within(const char *path, const char *folder)
     return strcmp(path, folder) == 0 || path_below(path, folder);
 }
 
+bool path_is_dotted(const char *path)
+{
+    return path[0] == '.' || strstr(path, "/.");
+}
+
 static int compare_paths(const void *left, const void *right, void *data)
 {
     (void)data;

@@ -22,6 +22,9 @@ const char *path_below(const char *path, const char *folder);
 /* Whether a path is `folder` or lies below it. */
 bool path_within(const char *path, const char *folder);
 
+/* Whether a component starts with a dot, which makes it and all below it scratch. */
+bool path_is_dotted(const char *path);
+
 /* A tree keyed by path, which frees its keys with g_free. */
 GTree *path_tree_new(GDestroyNotify free_value);
 
